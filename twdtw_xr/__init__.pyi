@@ -1,0 +1,36 @@
+from . import plot as plot
+from .assessment.accuracy import assess as assess
+from .assessment.areas import class_areas as class_areas
+from .assessment.areas import transitions as transitions
+from .assessment.estimators import assess_counts as assess_counts
+from .io.cube import open_cube as open_cube
+from .io.features import read_features as read_features
+from .io.results import open_result as open_result
+from .io.series import read_patterns as read_patterns
+from .io.series import read_series as read_series
+from .io.series import write_series as write_series
+from .models.features import DistanceFeatures as DistanceFeatures
+from .models.learned import TWDTWClassifier as TWDTWClassifier
+from .models.nearest import NearestPatternClassifier as NearestPatternClassifier
+from .models.nearest import NeighborsClassifier as NeighborsClassifier
+from .models.storage import load_model as load_model
+from .models.storage import save_model as save_model
+from .models.validation import cross_validate as cross_validate
+from .models.validation import tune as tune
+from .series.clustering import cluster as cluster
+from .series.clustering import suspect_samples as suspect_samples
+from .series.comparing import align as align
+from .series.comparing import matches as matches
+from .series.comparing import pairwise as pairwise
+from .series.curves import partial_dtw as partial_dtw
+from .series.curves import rank_curves as rank_curves
+from .series.images import gaf as gaf
+from .series.images import inverse_gaf as inverse_gaf
+from .series.images import mtf as mtf
+from .series.images import paa as paa
+from .series.patterns import make_patterns as make_patterns
+from .warping.measures import DTW as DTW
+from .warping.measures import TWDTW as TWDTW
+from .warping.measures import WDTW as WDTW
+
+__version__: str

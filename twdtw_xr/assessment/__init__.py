@@ -1,0 +1,1 @@
+"""Accuracy, area and change of a finished map."""

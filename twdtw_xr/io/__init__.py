@@ -1,0 +1,1 @@
+"""Files in and out: cubes, tables, GeoTIFF and its side files."""

@@ -1,0 +1,1 @@
+"""Cube in, result out: sampling, the one block-wise path and the legend."""

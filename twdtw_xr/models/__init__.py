@@ -1,0 +1,1 @@
+"""scikit-learn estimators, their validation and the model file."""

@@ -1,0 +1,1 @@
+"""Labelled series: patterns, seasons, gap filling, comparing, clustering and images."""

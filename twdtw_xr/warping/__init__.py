@@ -1,0 +1,1 @@
+"""Measures and the vector kernel. Knows NumPy and numba only."""
