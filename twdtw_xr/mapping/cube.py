@@ -1,0 +1,205 @@
+"""One form for every cube that users bring: ``(time, band, y, x)``."""
+
+import calendar
+import datetime as dt
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from twdtw_xr.mapping.georeferencing import spatial_coords
+
+DIMS = ("time", "band", "y", "x")
+_ALIASES = {
+    "time": ("time", "t", "date", "dates", "datetime", "times", "day", "solar_day"),
+    "band": ("band", "bands", "variable", "variables", "var", "channel", "spectral", "layer"),
+    "y": ("y", "lat", "latitude", "northing", "row", "rows", "ydim"),
+    "x": ("x", "lon", "long", "longitude", "easting", "col", "cols", "column", "columns", "xdim"),
+}
+_FILLS = ("nodata", "_FillValue", "missing_value", "nodatavals")
+_SPENT = {*_FILLS, "scale_factor", "add_offset", "scales", "offsets", "long_name"}
+_SPENT |= {"spec", "crs", "epsg", "transform", "resolution", "resolution_xy", "grid_mapping"}
+
+
+def as_cube(obj: xr.DataArray | xr.Dataset) -> xr.DataArray:
+    """View an array, or a Dataset with a variable per band, as ``(time, band, y, x)``.
+
+    The values, their type, their chunks and the order of the dates stay as they are, unless
+    attributes such as ``nodata`` or ``scale_factor`` are still to be applied. ``x`` and ``y``
+    are pixel centres, ``band`` holds names, and of the other coordinates only the CRS and
+    ``doy`` remain.
+
+    Examples
+    --------
+    >>> dates = ["2021-01-05", "2021-01-21"]
+    >>> cube = xr.DataArray(np.ones((3, 4, 2)), {"t": dates}, ("lat", "lon", "t"))
+    >>> dict(as_cube(cube).sizes)
+    {'time': 2, 'band': 1, 'y': 3, 'x': 4}
+    """
+    if not isinstance(obj, xr.DataArray | xr.Dataset):
+        raise TypeError(
+            f"A cube is an xarray DataArray or Dataset, not {type(obj).__name__}. "
+            "Open files with open_cube."
+        )
+    arrays = [obj] if isinstance(obj, xr.DataArray) else _bands_of(obj)
+    first = arrays[0]
+    dims = find_dims(first)
+    layers = [_unpacked(_arranged(array.variable, dims)) for array in arrays]
+    values = layers[0] if len(layers) == 1 else xr.Variable.concat(layers, "band")
+    coords: dict[Hashable, Any] = {
+        "time": as_times(_time_values(first, dims["time"])),
+        "band": np.array([name for array in arrays for name in _band_names(array, dims)]),
+        **spatial_coords(obj, first, dims["y"], dims["x"]),
+    }
+    doy = (obj.variables if isinstance(obj, xr.Dataset) else obj.coords.variables).get("doy")
+    if doy is not None and {dims["time"], dims["y"], dims["x"]} <= set(doy.dims):
+        coords["doy"] = _arranged(doy, dims)[:, 0]
+    attrs = {key: value for key, value in obj.attrs.items() if key not in _SPENT}
+    name = str(coords["band"][0]) if len(coords["band"]) == 1 else None
+    return xr.DataArray(values.data, coords, DIMS, name, attrs)
+
+
+def find_dims(array: xr.DataArray) -> dict[str, Hashable]:
+    """Which of the array's dimensions is time, y, x and, if any, band."""
+    found: dict[str, Hashable] = {}
+    for role, aliases in _ALIASES.items():
+        for dim in array.dims:
+            if str(dim).lower() in aliases and (role not in found or array.sizes[dim] > 1):
+                found[role] = dim
+    for name, coord in array.coords.variables.items():
+        if coord.ndim == 1 and coord.dims[0] not in found.values():
+            axis = str(coord.attrs.get("axis", "")).lower()
+            if coord.dtype.kind == "M" or axis == "t":
+                found.setdefault("time", coord.dims[0])
+            elif axis in ("x", "y") and name in array.dims:
+                found.setdefault(axis, name)
+    for role in ("time", "y", "x"):
+        if role not in found:
+            raise ValueError(
+                f"A cube needs the dimensions time, y and x, but {role} is not among "
+                f"{array.dims}. Name it with .rename(), or open files with open_cube."
+            )
+    extra = [dim for dim in array.dims if dim not in found.values() and array.sizes[dim] != 1]
+    if extra:
+        raise ValueError(
+            f"A cube has the dimensions time, band, y and x only. Select one {extra[0]!r} with "
+            ".isel(), or .rename() it to 'band'."
+        )
+    if 0 in array.shape:
+        raise ValueError(
+            f"The cube is empty: {dict(array.sizes)}. Check the dates and the area selected; "
+            "a slice of y usually runs from north to south."
+        )
+    return found
+
+
+def as_times(values: Any) -> np.ndarray:
+    """Dates of any kind as ``datetime64[ns]``, by the clock of their own time zone."""
+    values = np.asarray(values)
+    if values.dtype.kind != "M":
+        values = np.array([_as_time(value) for value in values.tolist()], "datetime64[us]")
+    if np.isnat(values).any():
+        raise ValueError(f"Date {np.isnat(values).argmax() + 1} of the cube is missing (NaT).")
+    times = values.astype("datetime64[ns]")
+    if (times.astype("datetime64[Y]") != values.astype("datetime64[Y]")).any():
+        raise ValueError(f"The dates must lie between 1678 and 2261, not at {values[0]}.")
+    return times
+
+
+def _as_time(value: Any) -> np.datetime64:
+    if hasattr(value, "calendar"):  # cftime, where February may have 30 days
+        day = min(value.day, calendar.monthrange(value.year, value.month)[1])
+        value = dt.datetime(value.year, value.month, day, value.hour, value.minute, value.second)
+    elif isinstance(value, pd.Period):
+        value = value.start_time
+    elif isinstance(value, str) and value[:4].isdigit():  # year first: day and month are certain
+        value = pd.to_datetime(value.replace("_", "-"), errors="coerce")
+    if not isinstance(value, dt.date | np.datetime64):
+        raise ValueError(
+            f"The cube's time holds {value!r}, not dates such as 2021-01-05. "
+            "Set them with .assign_coords(time=...), or with dates= in open_cube."
+        )
+    return pd.Timestamp(value).tz_localize(None).to_datetime64()
+
+
+def _time_values(array: xr.DataArray, dim: Hashable) -> np.ndarray:
+    coords = array.coords.variables
+    along = [coords[dim]] if dim in coords else []
+    along += [coord for coord in coords.values() if coord.dims == (dim,)]
+    dated = [coord for coord in along if coord.dtype.kind == "M"]
+    if dim in coords and coords[dim].dtype.kind in "OU":
+        dated = along
+    if not dated:
+        raise ValueError(
+            f"The cube's dimension {dim!r} has no dates. "
+            f"Set them with .assign_coords({dim}=...), or with dates= in open_cube."
+        )
+    index = dated[0].to_index()
+    return (index.tz_localize(None) if getattr(index, "tz", None) else index).to_numpy()
+
+
+def _bands_of(dataset: xr.Dataset) -> list[xr.DataArray]:
+    names = [name for name, data in dataset.variables.items() if data.ndim >= 3 and name != "doy"]
+    bands = [dataset[name] for name in names if name in dataset.data_vars]
+    if not bands:
+        raise ValueError(
+            f"None of the variables {list(dataset.data_vars)} has the dimensions time, y and x."
+        )
+    return bands
+
+
+def _band_names(array: xr.DataArray, dims: dict[str, Hashable]) -> list[str]:
+    dim = dims.get("band", "band")
+    coord, count = array.coords.variables.get(dim), array.sizes.get(dim, 1)
+    labels = [] if coord is None else np.ravel(coord.values).tolist()
+    if len(labels) == count and all(isinstance(label, str) for label in labels):
+        return labels
+    if count == 1:
+        # xarray names an array after its dask graph when it has no name of its own.
+        unnamed = array.name in (None, "", "band_data", "__xarray_dataarray_variable__")
+        token = str(array.name).rpartition("-")[2]
+        return ["ndvi" if unnamed or len(token) == 32 else str(array.name)]
+    described = array.attrs.get("long_name")
+    if isinstance(described, tuple | list) and len(set(described)) == count:
+        labels = list(described)
+    return [str(label) for label in labels or range(1, count + 1)]
+
+
+def _arranged(variable: xr.Variable, dims: dict[str, Hashable]) -> xr.Variable:
+    order = [dims[role] for role in DIMS if role in dims and dims[role] in variable.dims]
+    if stray := {dim: 0 for dim in variable.dims if dim not in order}:
+        variable = variable.isel(stray)
+    if variable.chunks is None and not variable._in_memory:  # still in its file: leave it there
+        variable = variable.chunk({d: "auto" if d in order[-2:] else -1 for d in order})
+    data = variable.data if variable.dims == tuple(order) else variable.transpose(*order).data
+    return xr.Variable(DIMS, data if len(order) == 4 else data[:, None], variable.attrs)
+
+
+def _unpacked(variable: xr.Variable) -> xr.Variable:
+    attrs = variable.attrs
+    listed = [fill for key in _FILLS for fill in np.ravel(attrs.get(key, [])).tolist()]
+    fills = [fill for fill in listed if isinstance(fill, int | float) and fill == fill]
+    scale, offset = float(attrs.get("scale_factor", 1)), float(attrs.get("add_offset", 0))
+    if not fills and (scale, offset) == (1, 0):
+        return variable
+    if variable.chunks is None:
+        return xr.Variable(DIMS, _unpack(variable.data, fills, scale, offset))
+    meta = np.empty((0,) * 4, np.float32)
+    return xr.Variable(DIMS, variable.data.map_blocks(_unpack, fills, scale, offset, meta=meta))
+
+
+def _unpack(stored: np.ndarray, fills: list[float], scale: float, offset: float) -> np.ndarray:
+    with np.errstate(over="ignore"):
+        values = stored.astype(np.float32)
+        for fill in fills:
+            values[stored == fill] = np.nan
+    if stored.dtype.kind == "f" and scale < 0.1:
+        # Attributes outlive arithmetic, so the user may have applied this scale already.
+        size = np.abs(values)
+        if np.count_nonzero((size > 0) & (size <= 1)) > np.count_nonzero(size > 1):
+            return values
+    values *= scale
+    values += offset
+    return values
