@@ -1,0 +1,106 @@
+"""The one protocol through which patterns and models see a cube, and its form for patterns."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from twdtw_xr.series.filling import equal_lengths
+from twdtw_xr.series.scale import value_ranges
+from twdtw_xr.series.seasons import Season
+from twdtw_xr.warping.batch import Batch, References
+from twdtw_xr.warping.compiling import compiled
+from twdtw_xr.warping.distances import nearest
+from twdtw_xr.warping.measures import Measure, settings
+
+
+@dataclass(frozen=True)
+class Domain:
+    """What a predictor was made from, and so what it may be applied to."""
+
+    labels: np.ndarray  # sorted
+    bands: tuple[str, ...]
+    season: Season
+    ranges: np.ndarray  # (band, 2): the usual least and greatest value
+    # The measure applied to the values as they come; None if they are standardised and gridded.
+    measure: Measure | None
+
+    @classmethod
+    def of(
+        cls, series: References, labels: np.ndarray, bands: tuple[str, ...], measure: Measure | None
+    ) -> "Domain":
+        return cls(np.unique(labels), bands, Season.of(series), value_ranges(series), measure)
+
+
+class Prediction(NamedTuple):
+    """The answer for a batch, with the series along the last axis."""
+
+    winner: np.ndarray  # int32 place in the domain's labels, -1 for no answer
+    confidence: np.ndarray  # float32, 0 to 1
+    distance: np.ndarray  # float32 (label, series), to each class's nearest reference
+    probability: np.ndarray | None = None  # (label, series)
+    span: np.ndarray | None = None  # (2, series): first and last day of the winning match
+
+
+class Predictor(Protocol):
+    """Safe to call from several threads, and to pickle."""
+
+    @property
+    def domain(self) -> Domain: ...
+
+    @property
+    def settings(self) -> dict[str, str | float]:
+        """``method`` and whatever else belongs in the result's attributes."""
+
+    def predict(self, batch: Batch, origins: np.ndarray | int) -> Prediction:
+        """Classify one season of series, some of which may be all gaps.
+
+        ``origins`` is the day on which the domain's season starts, for all series or for each.
+        """
+
+
+@dataclass(frozen=True)
+class NearestPattern:
+    """The class with the least distance wins, with confidence ``1 - least / second least``."""
+
+    domain: Domain
+    references: References
+    classes: np.ndarray
+    measure: Measure
+    match_dates: bool = False
+
+    @classmethod
+    def of(
+        cls, patterns: References, labels: np.ndarray, bands: tuple[str, ...], measure: Measure
+    ) -> "NearestPattern":
+        domain = Domain.of(patterns, labels, bands, measure)
+        # Every point adds to a distance, so short patterns would otherwise win.
+        return cls(domain, equal_lengths(patterns), np.searchsorted(domain.labels, labels), measure)
+
+    @property
+    def settings(self) -> dict[str, str | float]:
+        return {"method": "nearest pattern", **settings(self.measure)}
+
+    def predict(self, batch: Batch, origins: np.ndarray | int) -> Prediction:
+        shape = (len(self.domain.labels), 2, batch.size)
+        spans = np.empty(shape, np.int32) if self.match_dates else None
+        distance = nearest(batch, self.references, self.measure, self.classes, spans=spans)[:, 0]
+        winner, confidence = np.empty(batch.size, np.int32), np.empty(batch.size, np.float32)
+        _pick_least(distance, winner, confidence)
+        span = None if spans is None else spans[winner, :, np.arange(batch.size)].T
+        return Prediction(winner, confidence, distance, span=span)
+
+
+@compiled
+def _pick_least(distance: np.ndarray, winner: np.ndarray, confidence: np.ndarray) -> None:
+    least, second = np.full(len(winner), np.inf, np.float32), confidence
+    for s in range(len(winner)):
+        winner[s], second[s] = -1, np.inf
+    for label in range(len(distance)):
+        for s in range(len(winner)):
+            value, held, runner_up = distance[label, s], least[s], second[s]
+            winner[s] = np.int32(label) if value < held else winner[s]
+            least[s] = value if value < held else held
+            second[s] = held if value < held else value if value < runner_up else runner_up
+    for s in range(len(winner)):
+        confidence[s] = np.float32(1) - least[s] / second[s] if second[s] > least[s] else 0

@@ -1,0 +1,172 @@
+"""Between labelled xarray series and the plain arrays that the kernel reads."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from twdtw_xr.warping.batch import Batch, References
+from twdtw_xr.warping.resources import require_memory
+
+
+def to_days(dates: Any) -> np.ndarray:
+    """Dates as int32 days since 1970."""
+    return np.asarray(dates).astype("datetime64[D]").astype(np.int32)
+
+
+def to_dates(days: Any) -> np.ndarray:
+    """Days since 1970 as dates."""
+    return np.asarray(days, np.int64).astype("datetime64[D]").astype("datetime64[ns]")
+
+
+def from_observations(
+    series_index: np.ndarray,
+    days: np.ndarray,
+    values: np.ndarray,
+    coords: Mapping[str, Any],
+    dim: str = "sample",
+    bands: Sequence[str] = ("ndvi",),
+) -> xr.DataArray:
+    """Build ``(dim, time[, band])`` from one row per observation; those of one day are merged.
+
+    ``days`` are dates or days since 1970, ``values`` is ``(row, band)``, and each of ``coords``
+    has a value per series.
+    """
+    columns = {name: (dim, _plain(column)) for name, column in coords.items()}
+    count = len(next(iter(columns.values()))[1]) if columns else int(series_index.max()) + 1
+    time_index, time = pd.factorize(to_days(days), sort=True)
+    shape = (count, len(time), len(bands))
+    require_memory(shape, 4, "A table of series", "Use fewer samples or a shorter period.")
+    cell_index, cells = pd.factorize(np.asarray(series_index, np.int64) * len(time) + time_index)
+    data = np.full(shape, np.nan, np.float32)
+    for band, column in enumerate(np.reshape(values, (len(cell_index), len(bands))).T):
+        valid = np.isfinite(column)
+        with np.errstate(invalid="ignore"):
+            means = np.bincount(cell_index, np.where(valid, column, 0)) / np.bincount(
+                cell_index, valid
+            )
+        data.reshape(-1, len(bands))[cells, band] = means
+    array = xr.DataArray(data, {**columns, "time": to_dates(time)}, (dim, "time", "band"))
+    return array.assign_coords(band=list(bands)) if len(bands) > 1 else array[..., 0].rename(*bands)
+
+
+def as_series(data: Any, what: str = "samples") -> xr.DataArray:
+    """Any dated series as ``(series, time, band)``, with rising whole days and finite values.
+
+    Takes a DataArray, a Dataset with a variable per band, a pandas Series with a date index,
+    or a mapping from labels to any of those.
+    """
+    if isinstance(data, xr.Dataset):
+        data = data[[name for name in data if "time" in data[name].dims]].to_dataarray("band")
+    elif isinstance(data, Mapping):
+        parts = [as_series(one, what).reset_coords(drop=True) for one in data.values()]
+        labels = np.repeat(list(data), [len(part) for part in parts])
+        parts = [part.rename({part.dims[0]: "_"}).drop_vars("_", errors="ignore") for part in parts]
+        data = xr.concat(parts, "_", join="outer").rename(_="pattern")
+        data = data.assign_coords(label=("pattern", labels))
+    elif isinstance(data, pd.Series):
+        data = xr.DataArray(data.to_numpy(), {"time": data.index.to_numpy()}, name=data.name)
+    if not isinstance(data, xr.DataArray) or "time" not in data.dims:
+        raise TypeError(
+            f"The {what} must be a DataArray with a 'time' dimension, as from cube.twdtw.sample, "
+            f"read_series or make_patterns, not {type(data).__name__}."
+        )
+    time = data.indexes.get("time")
+    if isinstance(time, xr.CFTimeIndex):
+        time = pd.to_datetime(time.strftime("%Y-%m-%d"))
+    if not isinstance(time, pd.DatetimeIndex) or time.hasnans:
+        raise ValueError(f"The 'time' coordinate of the {what} must hold dates.")
+    others = [dim for dim in data.dims if dim not in ("time", "band")]
+    if len(others) > 1:
+        raise ValueError(f"The {what} must be (sample, time[, band]), not {data.dims}.")
+    if not others:
+        data = data.expand_dims(others := ["_series"])
+    if "band" not in data.dims:
+        name = data["band"].item() if "band" in data.coords else data.name
+        data = data.drop_vars("band", errors="ignore").expand_dims(band=[str(name or "")])
+    if not data.size:
+        raise ValueError(f"The {what} are empty.")
+    data = data.transpose(*others, "time", "band").compute()
+    data = data.assign_coords(time=to_dates(to_days(time.tz_localize(None))))
+    if np.isinf(data.data).any():
+        data = data.where(np.isfinite(data))
+    if not (np.diff(data["time"].data) > np.timedelta64(0)).all():
+        data = data.groupby("time").mean(keep_attrs=True).transpose(*data.dims)
+    return data
+
+
+def bands_of(series: xr.DataArray) -> tuple[str, ...]:
+    """The band names of `as_series` output; empty strings where there are none."""
+    named = "band" in series.coords
+    return tuple(map(str, series["band"].values)) if named else ("",) * series.sizes["band"]
+
+
+def labels_of(series: xr.DataArray, what: str = "samples") -> np.ndarray:
+    """The label of each series of `as_series` output."""
+    dim = series.dims[0]
+    if "label" not in series.coords and not (dim in series.coords and dim == "pattern"):
+        raise ValueError(f"The {what} have no 'label' coordinate; add one with assign_coords.")
+    labels = np.broadcast_to(series["label" if "label" in series.coords else dim], len(series))
+    if (missing := pd.isna(labels)).any():
+        raise ValueError(f"{missing.sum()} of the {what} have no label; drop them with isel.")
+    return _plain(labels)
+
+
+def band_order(available: Sequence[str], wanted: Sequence[str], what: str = "cube") -> list[int]:
+    """Where each wanted band is: by name, or by position when names cannot tell."""
+    have, want = ([name.casefold() for name in names] for names in (available, wanted))
+    if len(set(want)) == len(want) and set(want) <= set(have):
+        return [have.index(name) for name in want]
+    unnamed = not any(map(_is_name, have)) or not any(map(_is_name, want))
+    # One band often has no name of its own, only the name of its file, column or array.
+    alone = len(want) == 1 and not (have[0] in _INDICES and want[0] in _INDICES)
+    if len(have) == len(want) and (unnamed or alone):
+        return list(range(len(want)))
+    raise ValueError(
+        f"The patterns or model use the bands {list(wanted)}, and the {what} has "
+        f"{list(available)}. Choose bands with band=, or name them with band_names=."
+    )
+
+
+_INDICES = {"ndvi", "evi", "evi2", "savi", "ndwi", "ndmi", "nbr", "red", "nir", "mir", "blue"}
+
+
+def _is_name(band: str) -> bool:
+    return bool(band.removeprefix("band").strip("_ 0123456789"))
+
+
+def to_references(series: xr.DataArray, dtype: Any = np.float32) -> References:
+    """The observations of `as_series` output, end to end."""
+    values = series.to_numpy().astype(dtype, copy=False).transpose(1, 2, 0)
+    return References.of(Batch(values, to_days(series["time"])))
+
+
+def to_batch(series: xr.DataArray) -> Batch:
+    """`as_series` output side by side, on the shared dates unless those are mostly gaps."""
+    references = to_references(series)
+    if series.sizes["time"] > 2 * references.lengths.max():
+        return references.as_batch()
+    values = np.ascontiguousarray(series.to_numpy().transpose(1, 2, 0), np.float32)
+    return Batch(values, to_days(series["time"]))
+
+
+def require_observations(references: References, what: str = "patterns") -> References:
+    """Refuse series with no value at all, which can be compared with nothing."""
+    if (empty := np.flatnonzero(references.lengths == 0)).size:
+        raise ValueError(
+            f"{empty.size} of the {what} have no date with a value in every band (the first is "
+            f"at position {empty[0]}). Drop them with isel."
+        )
+    return references
+
+
+def _plain(column: Any) -> np.ndarray:
+    """Text and numbers in NumPy's own types, which every file format can hold."""
+    column = np.asarray(column)
+    if column.dtype.kind in "OT" and not pd.isna(column).any():
+        kind = pd.api.types.infer_dtype(column.astype(object))
+        if kind in ("string", "integer", "boolean", "mixed-integer"):
+            return np.array(column.tolist())
+    return column

@@ -1,0 +1,82 @@
+"""The part of the year that a set of series describes, and its occurrence in any year."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from twdtw_xr.warping.batch import References
+
+YEAR = 365.25
+# A series that runs longer than this holds several seasons.
+LONGEST_SEASON = 547
+
+
+@dataclass(frozen=True)
+class Season:
+    """One occurrence's first day, since 1970, and the days from there to its last."""
+
+    start: int
+    length: int
+
+    @classmethod
+    def of(cls, series: References) -> "Season":
+        """The shortest season that holds every series, whatever its year."""
+        first, last = extents(series)
+        if last.max() - first.min() > 366:
+            middles, spans = (first + last) / 2, last - first
+            turn = np.angle(np.sum((spans + 1) * np.exp(2j * np.pi * middles / YEAR))) / (2 * np.pi)
+            centre = (turn + np.round(middles.min() / YEAR - turn)) * YEAR
+            guess = cls(int(centre - spans.max() // 2), int(spans.max()))
+            shift = guess.origins(middles) - guess.start
+            first, last = first - shift, last - shift
+        return cls(int(first.min()), int(last.max() - first.min()))
+
+    @property
+    def years(self) -> int:
+        """Years from one occurrence to the next."""
+        return max(1, round(self.length / YEAR))
+
+    def occurrence(self, years_later: np.ndarray) -> np.ndarray:
+        """The first day, on the same day of the month, so many years on."""
+        month = np.datetime64(self.start, "D").astype("datetime64[M]")
+        months = month + (12 * np.asarray(years_later, np.int64)).astype("timedelta64[M]")
+        firsts = months.astype("datetime64[D]").astype(np.int32)
+        return firsts + np.int32(self.start - month.astype("datetime64[D]").astype(int))
+
+    def origins(self, middles: np.ndarray | float) -> np.ndarray:
+        """The first day of the occurrence that is centred nearest to each of these days."""
+        return self.occurrence(np.round((middles - self.start - self.length / 2) / YEAR))
+
+    def origins_of(self, series: References) -> np.ndarray:
+        """The first day of each series' own occurrence."""
+        first, last = extents(series)
+        return self.origins((first + last) / 2)
+
+
+def extents(series: References) -> tuple[np.ndarray, np.ndarray]:
+    """Each series' first and last day. None may be empty."""
+    return series.days[series.starts[:-1]], series.days[series.starts[1:] - 1]
+
+
+def by_season(series: References, season: Season | None = None) -> tuple[References, np.ndarray]:
+    """Cut series of several years into one piece per season; also say whose each piece is.
+
+    Without a ``season``, that of the shorter series is used, or else years from the first date.
+    Pieces under half as long as their series' longest are dropped.
+    """
+    first, last = extents(series)
+    long = last - first > LONGEST_SEASON
+    if not long.any():
+        return series, np.arange(series.size)
+    if season is None and long.all():
+        season = Season(int(first.min()), 364)
+    season = season or Season.of(series.take(np.flatnonzero(~long)))
+    owners = series.owners
+    origins = np.where(long[owners], season.origins(series.days), 0)
+    cuts = np.flatnonzero(np.diff(owners) | np.diff(origins)) + 1
+    pieces = series._replace(starts=np.concatenate([[0], cuts, [len(owners)]]))
+    owners, (first, last) = owners[pieces.starts[:-1]], extents(pieces)
+    longest = np.zeros(series.size, last.dtype)
+    np.maximum.at(longest, owners, last - first)
+    kept = np.flatnonzero(2 * (last - first) >= longest[owners])
+    return pieces.take(kept), owners[kept]

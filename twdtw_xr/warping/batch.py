@@ -1,0 +1,108 @@
+"""The two sides of a comparison, laid out as the kernel reads them."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Batch(NamedTuple):
+    """Many series side by side, to go in the lanes.
+
+    ``values`` is ``(time, band, series)``, NaN where unobserved. ``days`` are int32 days since
+    1970, rising: ``(time,)`` if the series share them, else ``(time, series)``.
+    """
+
+    values: np.ndarray
+    days: np.ndarray
+
+    @property
+    def size(self) -> int:
+        return self.values.shape[2]
+
+    @property
+    def observed(self) -> np.ndarray:
+        """Which ``(time, series)`` have a value in every band."""
+        return ~np.isnan(self.values).any(axis=1)
+
+    @property
+    def series_days(self) -> np.ndarray:
+        """The days as ``(time, series)``, shared or not."""
+        return np.broadcast_to(self.days.reshape(len(self.days), -1), self.values[:, 0].shape)
+
+    def take(self, series: slice | np.ndarray) -> "Batch":
+        """Some of the series."""
+        days = self.days if self.days.ndim == 1 else np.ascontiguousarray(self.days[:, series])
+        return Batch(np.ascontiguousarray(self.values[:, :, series]), days)
+
+    def packed(self) -> "Batch":
+        """The same series with their gaps closed up, each on days of its own."""
+        return References.of(self).as_batch()
+
+
+class References(NamedTuple):
+    """Gap-free series laid end to end: ``r`` is ``points[starts[r]:starts[r + 1]]``.
+
+    ``points`` is ``(point, band)`` and ``days`` ``(point,)``.
+    """
+
+    points: np.ndarray
+    days: np.ndarray
+    starts: np.ndarray
+
+    @classmethod
+    def of(cls, batch: Batch) -> "References":
+        """The observations of a batch."""
+        observed = batch.observed.T
+        points = batch.values.transpose(2, 0, 1)[observed]
+        return cls(points, batch.series_days.T[observed], _starts(observed.sum(axis=1)))
+
+    @classmethod
+    def joined(cls, series: Sequence[np.ndarray], days: Sequence[np.ndarray]) -> "References":
+        """Join ``(point, band)`` arrays and their days."""
+        lengths = np.array([len(one) for one in series])
+        return cls(np.concatenate(series), np.concatenate(days).astype(np.int32), _starts(lengths))
+
+    @property
+    def size(self) -> int:
+        return len(self.starts) - 1
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return np.diff(self.starts)
+
+    @property
+    def owners(self) -> np.ndarray:
+        """The series that each point belongs to."""
+        return np.repeat(np.arange(self.size), self.lengths)
+
+    @property
+    def positions(self) -> np.ndarray:
+        """Each point's place in its series."""
+        return np.arange(len(self.points)) - np.repeat(self.starts[:-1], self.lengths)
+
+    def take(self, series: np.ndarray) -> "References":
+        """Some of the series, by number."""
+        lengths = self.lengths[series]
+        starts = _starts(lengths)
+        kept = np.arange(starts[-1]) + np.repeat(self.starts[series] - starts[:-1], lengths)
+        return References(self.points[kept], self.days[kept], starts)
+
+    def head(self, count: int) -> "References":
+        """The first series, without a copy."""
+        end = self.starts[count]
+        return References(self.points[:end], self.days[:end], self.starts[: count + 1])
+
+    def as_batch(self) -> Batch:
+        """Side by side, the short ones padded with NaN."""
+        length = max(int(self.lengths.max(initial=0)), 1)
+        values = np.full((length, self.points.shape[1], self.size), np.nan, self.points.dtype)
+        days = np.full((length, self.size), self.days.max(initial=0), np.int32)
+        positions, owners = self.positions, self.owners
+        values[positions, :, owners] = self.points
+        days[positions, owners] = self.days
+        return Batch(values, days[:, 0].copy() if (days == days[:, :1]).all() else days)
+
+
+def _starts(lengths: np.ndarray) -> np.ndarray:
+    return np.concatenate([[0], np.cumsum(lengths)]).astype(np.int64)

@@ -1,0 +1,172 @@
+"""Distances from a batch of series to references, under any measure."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from twdtw_xr.warping.batch import Batch, References
+from twdtw_xr.warping.kernel import OwnDates, Ranking, sweep
+from twdtw_xr.warping.lanes import LANES, REGISTER
+from twdtw_xr.warping.measures import DTW, Measure, Weights
+from twdtw_xr.warping.recurrence import Group, Rules
+from twdtw_xr.warping.resources import require_memory
+
+# A step of all lanes takes about as long as two steps of one.
+_FEW_SERIES = 2
+
+
+def distances(
+    batch: Batch,
+    references: References,
+    measure: Measure,
+    *,
+    classes: np.ndarray | None = None,
+    cutoff: float = np.inf,
+) -> np.ndarray:
+    """``(reference, series)``, or with ``classes`` ``(class, series)`` to the nearest of each.
+
+    A distance is infinite if no path is allowed or it exceeds ``cutoff``.
+    """
+    classes = np.arange(references.size) if classes is None else classes
+    return nearest(batch, references, measure, classes, cutoff=cutoff)[:, 0]
+
+
+def nearest(
+    batch: Batch,
+    references: References,
+    measure: Measure,
+    classes: np.ndarray,
+    *,
+    k: int = 1,
+    cutoff: float = np.inf,
+    overall: bool = False,
+    spans: np.ndarray | None = None,
+) -> np.ndarray:
+    """The ``k`` least distances to the references of each class: ``(class, k, series)``, rising.
+
+    Parameters
+    ----------
+    classes
+        Each reference's class, numbered from 0.
+    overall
+        Only the ``k`` least over all classes, and their ties, are needed. The rest may be too
+        large, which lets more references be abandoned.
+    spans
+        ``(class, 2, series)``, to receive the first and last day of each class's best match.
+    """
+    out = np.empty((classes.max() + 1, k, batch.size), batch.values.dtype)
+    # The slack keeps rounding from abandoning a distance that equals the cutoff.
+    limit = float(cutoff if measure.dated else cutoff**2) * (1 + 1e-5)
+    for series, part in _equal_lengths(batch, measure):
+        found = out if part is batch else np.empty((*out.shape[:2], part.size), out.dtype)
+        dates = None if spans is None else np.zeros((len(out), 2, part.size), np.int32)
+        _sweep(part, references, measure, classes, found, limit, overall, dates, dates is not None)
+        if part is not batch:
+            out[:, :, series] = found
+        if spans is not None:
+            spans[:, :, series] = part.series_days[dates, np.arange(part.size)]
+    if not measure.dated:
+        np.sqrt(out, out=out)
+    if cutoff < np.inf:
+        out[out > cutoff] = np.inf
+    return out
+
+
+def cost_matrices(series: References, pattern: References, measure: Measure) -> np.ndarray:
+    """Local and accumulated cost of one pair: ``(2, observation, point)``, inf if forbidden."""
+    out = np.empty((1, 1, 1), series.points.dtype)
+    batch, classes = series.as_batch(), np.zeros(1, int)
+    return _sweep(batch, pattern, measure, classes, out, np.inf, False, None, True)[..., 0]
+
+
+def prepare(
+    days: np.ndarray, references: References, measure: Measure, width: int = LANES
+) -> tuple[Weights, Group, Rules]:
+    """Everything that `recurrence.warp` needs for series that share ``days``."""
+    dtype, bands = references.points.dtype, references.points.shape[1]
+    table, *indices = measure.weights(days, references)
+    weights = Weights(table.astype(dtype), *(np.asarray(part, np.int64) for part in indices))
+    group = Group(
+        aligned((len(days), bands, width), dtype),
+        np.empty(len(days), np.int8),
+        aligned((references.lengths.max() + 1, width), dtype),
+    )
+    many = bands > 1
+    rules = Rules(many, many and measure.norm == 1, not measure.dated, measure.ends == "closed")
+    return weights, group, rules
+
+
+def aligned(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+    """An empty array on a cache line, since a vector that straddles two is slow."""
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    raw = np.empty(size + 64, np.uint8)
+    start = -raw.ctypes.data % 64
+    return raw[start : start + size].view(dtype).reshape(shape)
+
+
+def _equal_lengths(batch: Batch, measure: Measure) -> Iterator[tuple[slice | np.ndarray, Batch]]:
+    """Windows and index weights count positions, so lanes must agree on them."""
+    by_position = not measure.dated and not (isinstance(measure, DTW) and measure.window is None)
+    if not by_position or not np.isnan(batch.values).any():
+        yield slice(None), batch
+        return
+    ragged = References.of(batch)
+    for length in np.unique(ragged.lengths):
+        series = np.flatnonzero(ragged.lengths == length)
+        yield series, ragged.take(series).as_batch()
+
+
+def _sweep(
+    batch: Batch,
+    references: References,
+    measure: Measure,
+    classes: np.ndarray,
+    out: np.ndarray,
+    limit: float,
+    overall: bool,
+    spans: np.ndarray | None,
+    recording: bool,
+) -> Any:
+    values, days = np.ascontiguousarray(batch.values), np.ascontiguousarray(batch.days, np.int32)
+    if values.shape[1] != references.points.shape[1]:
+        raise ValueError(
+            f"The series have {values.shape[1]} band(s) and the references "
+            f"{references.points.shape[1]}."
+        )
+    references = references._replace(points=references.points.astype(values.dtype, copy=False))
+    own = measure.dated and days.ndim == 2
+    width = LANES if own or batch.size > _FEW_SERIES else 1
+    if not measure.dated:
+        days = np.arange(len(values), dtype=np.int32)
+    shared = np.arange(days.min(), days.max() + len(days)) if own else days
+    weights, group, rules = prepare(shared, references, measure, width)
+    own_dates = lane_weights = record = None
+    if own:
+        group = Group(group.values[: len(days)], group.filled[: len(days)], group.column)
+        weights, own_dates, lane_weights = _own_dates(weights, int(shared[0]), len(days))
+    if recording:
+        shape = (2, len(values), len(group.column) - 1, width)
+        require_memory(shape, values.itemsize, "A cost matrix", "Align shorter series.")
+        record = aligned(shape, values.dtype)
+    best = aligned((len(out) + 1, out.shape[1], width), values.dtype)
+    ranking = Ranking(classes.astype(np.int64), best, out, limit, overall)
+    abandon = rules.closed and not recording and (limit < np.inf or len(out) < references.size)
+    sweep(
+        *(Batch(values, days), references, weights, group, ranking),
+        *(own_dates, lane_weights, record, spans, width > 1, abandon, *rules),
+    )
+    return record
+
+
+def _own_dates(weights: Weights, first: int, dates: int) -> tuple[Weights, OwnDates, np.ndarray]:
+    """Turn weights for every day into a table by day and distinct reference date."""
+    distinct, offsets = np.unique(weights.offsets, return_inverse=True)
+    distinct = np.pad(distinct, (0, -len(distinct) % REGISTER))
+    table = weights.table[weights.positions[:, None] + distinct]
+    everything = np.tile([0, len(offsets)], (1, dates, 1))
+    weights = Weights(
+        weights.table, np.zeros(dates, np.int64), offsets, everything, weights.shapes * 0
+    )
+    own_dates = OwnDates(table, first, np.zeros((dates, LANES), np.int32))
+    return weights, own_dates, aligned((dates, len(distinct), LANES), table.dtype)

@@ -1,0 +1,159 @@
+"""The compiled loop that takes a batch through the recurrence, a group of lanes at a time."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from twdtw_xr.warping import lanes
+from twdtw_xr.warping.batch import Batch, References
+from twdtw_xr.warping.compiling import compiled, inlined
+from twdtw_xr.warping.lanes import LANES, REGISTER, Lanes, load, splat, store
+from twdtw_xr.warping.measures import Weights
+from twdtw_xr.warping.recurrence import ALL, NONE, SOME, Group, Rules, step_back, warp
+
+
+class Ranking(NamedTuple):
+    """Where the ``k`` least costs to each class of references are gathered."""
+
+    classes: np.ndarray  # (reference,)
+    best: np.ndarray  # (class + 1, k, lane); the last is over all classes
+    out: np.ndarray  # (class, k, series)
+    cutoff: float
+    overall: bool  # whether only the k least over all classes need be right
+
+
+class OwnDates(NamedTuple):
+    """What turns each series' own days into weights."""
+
+    table: np.ndarray  # (day - first, offset)
+    first: int
+    rows: np.ndarray  # (time, lane)
+
+
+@compiled
+def sweep(
+    batch: Batch,
+    references: References,
+    weights: Weights,
+    group: Group,
+    ranking: Ranking,
+    own_dates: OwnDates | None,
+    lane_weights: np.ndarray | None,
+    record: np.ndarray | None,
+    spans: np.ndarray | None,
+    wide: bool,
+    abandon: bool,
+    many_bands: bool,
+    manhattan: bool,
+    squared: bool,
+    closed: bool,
+) -> None:
+    """Fill ``ranking.out``, and ``spans (class, 2, series)`` with each best match's dates."""
+    rules = Rules(many_bands, manhattan, squared, closed)
+    never = splat(lanes.zeros(group.values, wide), np.inf)
+    best, width, total = ranking.best, group.values.shape[2], batch.values.shape[2]
+    overall, k = best.shape[0] - 1, best.shape[1]
+    for start in range(0, total, width):
+        count = width if start + width <= total else total - start
+        if not stage(never, batch.values, start, count, group):
+            _emit(never, ranking, start, count, False)
+            continue
+        if own_dates is not None:
+            _weigh_lanes(batch.days, start, count, own_dates, lane_weights)
+        for label in range(overall + 1):
+            for rank in range(k):
+                store(best, (label, rank, 0), never)
+        for r in range(len(ranking.classes)):
+            label, limit = ranking.classes[r], never
+            if abandon:
+                limit = load(never, best, (overall if ranking.overall else label, k - 1, 0))
+                limit = lanes.minimum(limit, splat(never, ranking.cutoff))
+            if record is not None:
+                record.fill(np.inf)
+            cost = warp(limit, group, references, r, weights, rules, abandon, lane_weights, record)
+            if spans is not None:
+                last = references.starts[r + 1] - references.starts[r] - 1
+                _trace(record[1], group, last, closed, best[label, 0], spans[label], start, count)
+            _insert(best, label, cost)
+            if abandon:
+                _insert(best, overall, cost)
+        _emit(never, ranking, start, count, True)
+
+
+@inlined
+def stage(like: Lanes, values: np.ndarray, start: int, count: int, group: Group) -> bool:
+    """Copy ``count`` series into the lanes, and tell whether they hold anything."""
+    width, anything = group.values.shape[2], False
+    for j in range(values.shape[0]):
+        for band in range(values.shape[1]):
+            if count == width:
+                store(group.values, (j, band, 0), load(like, values, (j, band, start)))
+            else:  # spare lanes repeat the first series, so that they never hold up the rest
+                for lane in range(width):
+                    group.values[j, band, lane] = values[j, band, start + lane * (lane < count)]
+        x = load(like, group.values, (j, 0, 0))
+        for band in range(1, values.shape[1]):
+            other = load(like, group.values, (j, band, 0))
+            x = lanes.where_observed(other, x, other)
+        store(group.values, (j, 0, 0), x)
+        empty = lanes.none_observed(x, x)
+        group.filled[j] = NONE if empty else ALL if lanes.all_observed(x, x) else SOME
+        anything |= not empty
+    return anything
+
+
+@inlined
+def _weigh_lanes(days: np.ndarray, start: int, count: int, own: OwnDates, out: np.ndarray) -> None:
+    for j in range(days.shape[0]):
+        for lane in range(count):
+            own.rows[j, lane] = lanes.item(days, (j, start + lane)) - own.first
+        for offset in range(0, out.shape[1], REGISTER):
+            for lane in range(0, LANES, REGISTER):
+                lanes.gather_square(own.table, own.rows, out, (j, offset, lane))
+
+
+@inlined
+def _insert(best: np.ndarray, label: int, cost: Lanes) -> None:
+    for rank in range(best.shape[1]):
+        held = load(cost, best, (label, rank, 0))
+        store(best, (label, rank, 0), lanes.minimum(cost, held))
+        cost = lanes.maximum(cost, held)
+
+
+@inlined
+def _emit(never: Lanes, ranking: Ranking, start: int, count: int, found: bool) -> None:
+    best, out = ranking.best, ranking.out
+    for label in range(out.shape[0]):
+        for rank in range(out.shape[1]):
+            if count == best.shape[2]:
+                least = load(never, best, (label, rank, 0)) if found else never
+                store(out, (label, rank, start), least)
+            else:
+                for lane in range(count):
+                    out[label, rank, start + lane] = best[label, rank, lane] if found else np.inf
+
+
+@inlined
+def _trace(
+    total: np.ndarray,
+    group: Group,
+    last: int,
+    closed: bool,
+    held: np.ndarray,
+    spans: np.ndarray,
+    start: int,
+    count: int,
+) -> None:
+    """Note the first and last date of the match, in the lanes where it beats the one held."""
+    for lane in range(count):
+        first, end, least = -1, -1, np.inf
+        for j in range(total.shape[0]):
+            if not np.isnan(group.values[j, 0, lane]):
+                first = j if first < 0 else first
+                if closed or total[j, last, lane] < least:
+                    end, least = j, total[j, last, lane]
+        if least < held[lane]:
+            j, i = end, last
+            while i > 0 and not closed:
+                j, i = step_back(total, group.values, lane, j, i)
+            spans[0, start + lane], spans[1, start + lane] = first if closed else j, end

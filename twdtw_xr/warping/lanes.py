@@ -1,0 +1,193 @@
+"""A vector type for numba that holds one series in each lane.
+
+The operations are LLVM's generic ones, which it lowers to AVX-512, AVX2, SSE or NEON. Every
+lane does the same arithmetic, so a series gets the same bits whatever lies beside it.
+Array access takes a full index and checks nothing; the lanes run along the last axis.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.registry import cpu_target
+from numba.extending import intrinsic, models, overload, register_model
+
+_FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+REGISTER = 16 if "+avx512f" in _FEATURES else 8 if "+avx" in _FEATURES else 4
+# A cell waits for the one above it; four registers side by side hide that wait.
+LANES = 4 * REGISTER
+
+Lanes = Any
+_INT = ir.IntType(32)
+
+
+class _LanesType(types.Type):
+    def __init__(self, dtype: types.Float, width: int) -> None:
+        self.dtype, self.width = dtype, width
+        super().__init__(f"Lanes({dtype} x {width})")
+
+
+@register_model(_LanesType)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: _LanesType) -> None:
+        element = manager.lookup(lanes.dtype).get_value_type()
+        super().__init__(manager, lanes, ir.VectorType(element, lanes.width))
+
+
+def _pointer(context: Any, builder: Any, kind: Any, array: Any, index: list, to: Any = None) -> Any:
+    view = context.make_array(kind)(context, builder, array)
+    pointer = cgutils.get_item_pointer(context, builder, kind, view, index)
+    return pointer if to is None else builder.bitcast(pointer, to.as_pointer())
+
+
+def _index(context: Any, builder: Any, kinds: Any, index: Any) -> list:
+    parts = zip(cgutils.unpack_tuple(builder, index), kinds, strict=True)
+    return [context.cast(builder, part, kind, types.intp) for part, kind in parts]
+
+
+def _shuffle(builder: Any, a: Any, b: Any, order: list[int]) -> Any:
+    return builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(_INT, len(order)), order))
+
+
+def _llvm(builder: Any, name: str, *vectors: Any) -> Any:
+    kind = vectors[0].type
+    name = f"llvm.{name}.v{kind.count}{kind.element.intrinsic_name}"
+    signature = ir.FunctionType(kind, [kind] * len(vectors))
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), vectors)
+
+
+@intrinsic(prefer_literal=True)
+def zeros(_: Any, array: Any, wide: Any) -> Any:
+    """Zeros of the array's dtype, in ``LANES`` lanes or in one: the ``like`` of other calls."""
+    lanes = _LanesType(array.dtype, LANES if wide.literal_value else 1)
+    return lanes(array, wide), lambda context, *_: context.get_constant_null(lanes)
+
+
+@intrinsic
+def splat(_: Any, like: Any, number: Any) -> Any:
+    """One number in every lane."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        value = context.cast(builder, args[1], number, like.dtype)
+        first = builder.insert_element(args[0], value, _INT(0))
+        return _shuffle(builder, first, first, [0] * like.width)
+
+    return like(like, number), emit
+
+
+@intrinsic
+def item(_: Any, array: Any, index: Any) -> Any:
+    """``array[index]`` without the test for negative indices."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        where = _index(context, builder, index, args[1])
+        return builder.load(_pointer(context, builder, array, args[0], where))
+
+    return array.dtype(array, index), emit
+
+
+@intrinsic
+def load(_: Any, like: Any, array: Any, index: Any) -> Any:
+    """The lanes that start at ``array[index]``."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        where = _index(context, builder, index, args[2])
+        return builder.load(
+            _pointer(context, builder, array, args[1], where, args[0].type), align=4
+        )
+
+    return (like(like, array, index), emit) if array.dtype == like.dtype else None
+
+
+@intrinsic
+def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
+    """Write the lanes from ``array[index]`` on."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        where = _index(context, builder, index, args[1])
+        builder.store(args[2], _pointer(context, builder, array, args[0], where, args[2].type), 4)
+
+    return (types.none(array, index, lanes), emit) if array.dtype == lanes.dtype else None
+
+
+def _unary(emit: Callable[[Any, Any], Any]) -> Any:
+    return intrinsic(lambda _, a: (a(a), lambda _, builder, __, args: emit(builder, *args)))
+
+
+def _binary(emit: Callable[[Any, Any, Any], Any]) -> Any:
+    return intrinsic(lambda _, a, b: (a(a, a), lambda _, builder, __, args: emit(builder, *args)))
+
+
+def _ternary(emit: Callable[[Any, Any, Any, Any], Any]) -> Any:
+    return intrinsic(lambda _, a, b, c: (a(a, a, a), lambda _, ir, __, args: emit(ir, *args)))
+
+
+def _test(emit: Callable[[Any, Any, Any], Any]) -> Any:
+    """A comparison that must hold in every lane."""
+
+    def all_lanes(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        bits = builder.bitcast(emit(builder, *args), ir.IntType(args[0].type.count))
+        return builder.icmp_signed("==", bits, bits.type(-1))
+
+    return intrinsic(lambda _, a, b: (types.boolean(a, a), all_lanes))
+
+
+absolute = _unary(lambda ir, a: _llvm(ir, "fabs", a))
+sqrt = _unary(lambda ir, a: _llvm(ir, "sqrt", a))
+# Written as a select, these are single instructions. With a NaN they give the second argument.
+minimum = _binary(lambda ir, a, b: ir.select(ir.fcmp_ordered("<", a, b), a, b))
+maximum = _binary(lambda ir, a, b: ir.select(ir.fcmp_ordered(">", a, b), a, b))
+multiply_add = _ternary(lambda ir, a, b, c: _llvm(ir, "fmuladd", a, b, c))
+where_observed = _ternary(lambda ir, x, a, b: ir.select(ir.fcmp_ordered("ord", x, x), a, b))
+all_greater = _test(lambda ir, a, b: ir.fcmp_ordered(">", a, b))
+all_observed = _test(lambda ir, a, b: ir.fcmp_ordered("ord", a, b))
+none_observed = _test(lambda ir, a, b: ir.fcmp_unordered("uno", a, b))
+
+
+def _overload_operator(python: Any, instruction: str) -> None:
+    apply = _binary(lambda ir, a, b: getattr(ir, instruction)(a, b))
+
+    @overload(python, jit_options={"forceinline": True})
+    def _(a, b):  # type: ignore[no-untyped-def]  # numba wants the lambda's exact signature
+        return (lambda a, b: apply(a, b)) if isinstance(a, _LanesType) and a == b else None
+
+
+_overload_operator(operator.add, "fadd")
+_overload_operator(operator.sub, "fsub")
+_overload_operator(operator.mul, "fmul")
+_overload_operator(operator.truediv, "fdiv")
+
+
+@intrinsic
+def gather_square(_: Any, table: Any, rows: Any, out: Any, corner: Any) -> Any:
+    """Set ``out[j, u + a, lane + b] = table[rows[j, lane + b], u + a]`` for a register's square.
+
+    ``corner`` is ``(j, u, lane)``. Loading whole rows and transposing them in registers is
+    several times faster than gather instructions.
+    """
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        j, u, lane = _index(context, builder, corner, args[3])
+        vector = ir.VectorType(context.get_value_type(table.dtype), REGISTER)
+        square = []
+        for b in range(REGISTER):
+            at = [j, builder.add(lane, lane.type(b))]
+            row = builder.sext(builder.load(_pointer(context, builder, rows, args[1], at)), j.type)
+            source = _pointer(context, builder, table, args[0], [row, u], vector)
+            square.append(builder.load(source, align=4))
+        half = REGISTER // 2
+        zipped = [k + side for k in range(REGISTER) for side in (0, REGISTER)]
+        for _ in range(half.bit_length()):
+            square = [
+                _shuffle(builder, square[k], square[k + half], order)
+                for k in range(half)
+                for order in (zipped[:REGISTER], zipped[REGISTER:])
+            ]
+        for a, row in enumerate(square):
+            at = [j, builder.add(u, u.type(a)), lane]
+            builder.store(row, _pointer(context, builder, out, args[2], at, vector), 4)
+
+    return types.none(table, rows, out, corner), emit

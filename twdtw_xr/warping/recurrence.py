@@ -1,0 +1,170 @@
+"""The warping recurrence, written once: a group of series in the lanes against one reference."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from twdtw_xr.warping import lanes
+from twdtw_xr.warping.batch import References
+from twdtw_xr.warping.compiling import inlined
+from twdtw_xr.warping.lanes import Lanes, item, load, minimum, splat, store, where_observed
+from twdtw_xr.warping.measures import Weights
+
+# How many lanes have a value on a date.
+NONE, SOME, ALL = 0, 1, 2
+# Dates between two looks at whether every lane is past its limit.
+ABANDON_EVERY = 8
+
+
+class Rules(NamedTuple):
+    """Constants at compile time, so each combination gets a loop without branches."""
+
+    many_bands: bool
+    manhattan: bool
+    squared: bool  # DTW: the weight multiplies a squared difference. TWDTW: it is added.
+    closed: bool
+
+
+class Group(NamedTuple):
+    """The series in the lanes, and the room to warp them."""
+
+    values: np.ndarray  # (time, band, lane); band 0 is NaN if any band is
+    filled: np.ndarray  # (time,): NONE, SOME or ALL
+    column: np.ndarray  # (point + 1, lane): the latest column, under a row that starts paths
+
+
+@inlined
+def warp(
+    limit: Lanes,
+    group: Group,
+    references: References,
+    r: int,
+    weights: Weights,
+    rules: Rules,
+    abandon: bool,
+    lane_weights: np.ndarray | None,
+    record: np.ndarray | None,
+) -> Lanes:
+    """Each lane's accumulated cost to reference ``r``.
+
+    With ``abandon``, all lanes are infinite as soon as all are sure to exceed ``limit``.
+    ``lane_weights (time, offset, lane)`` replaces the table when lanes have their own dates.
+    ``record (2, time, point, lane)`` receives the local and accumulated cost of visited cells.
+    """
+    column, never = group.column, splat(limit, np.inf)
+    first = item(references.starts, (r,))
+    length = item(references.starts, (r + 1,)) - first
+    shape = item(weights.shapes, (r,))
+    store(column, (0, 0), splat(limit, 0))
+    for i in range(length):
+        store(column, (i + 1, 0), never)
+    best, live_low, live_high = never, length, 0  # outside the live points, all is infinite
+
+    for j in range(len(group.filled)):
+        filled = item(group.filled, (j,))
+        if filled == NONE:
+            continue
+        low, high = item(weights.bounds, (shape, j, 0)), item(weights.bounds, (shape, j, 1))
+        high = high if high < length else length
+        span = (j, first, low, high)
+        if filled == ALL:
+            _advance(never, group, references, weights, rules, span, False, lane_weights, record)
+        else:
+            _advance(never, group, references, weights, rules, span, True, lane_weights, record)
+
+        if rules.closed:
+            _forbid(never, group, j, -1, 0)
+        _forbid(never, group, j, live_low, low)
+        _forbid(never, group, j, high, live_high)
+        live_low = low if filled == ALL or low < live_low else live_low
+        live_high = high if filled == ALL or high > live_high else live_high
+
+        if not rules.closed:
+            best = minimum(load(never, column, (length, 0)), best)
+        elif abandon and j % ABANDON_EVERY == ABANDON_EVERY - 1:
+            least = load(never, column, (0, 0))
+            for i in range(live_low, live_high):
+                least = minimum(load(never, column, (i + 1, 0)), least)
+            if lanes.all_greater(least, limit):
+                return never
+    return load(never, column, (length, 0)) if rules.closed else best
+
+
+@inlined
+def _advance(
+    never: Lanes,
+    group: Group,
+    references: References,
+    weights: Weights,
+    rules: Rules,
+    span: tuple[int, int, int, int],
+    gaps: bool,
+    lane_weights: np.ndarray | None,
+    record: np.ndarray | None,
+) -> None:
+    """Move the column on to date ``j``, for the points from ``low`` to ``high``."""
+    j, first, low, high = span
+    x, position = load(never, group.values, (j, 0, 0)), item(weights.positions, (j,))
+    diagonal, above = load(never, group.column, (low, 0)), never
+    for i in range(low, high):
+        offset = item(weights.offsets, (first + i,))
+        if lane_weights is None:
+            weight = splat(x, item(weights.table, (position + offset,)))
+        else:
+            weight = load(x, lane_weights, (j, offset, 0))
+        difference = _difference(x, group.values, j, references.points, first + i, rules)
+        cost = difference * weight if rules.squared else difference + weight
+        left = load(x, group.column, (i + 1, 0))
+        above = cost + minimum(above, minimum(diagonal, left))
+        if gaps:  # keeping the last column is exactly the same as dropping the date
+            above = where_observed(x, above, left)
+        store(group.column, (i + 1, 0), above)
+        diagonal = left
+        if record is not None:
+            store(record, (0, j, i, 0), cost)
+            store(record, (1, j, i, 0), above)
+
+
+@inlined
+def _difference(
+    x: Lanes, values: np.ndarray, j: int, points: np.ndarray, p: int, rules: Rules
+) -> Lanes:
+    step = x - splat(x, item(points, (p, 0)))
+    if not rules.many_bands:
+        return step * step if rules.squared else lanes.absolute(step)
+    total = lanes.absolute(step) if rules.manhattan else step * step
+    for band in range(1, points.shape[1]):
+        step = load(x, values, (j, band, 0)) - splat(x, item(points, (p, band)))
+        total = total + (lanes.absolute(step) if rules.manhattan else step * step)
+    return total if rules.manhattan or rules.squared else lanes.sqrt(total)
+
+
+@inlined
+def _forbid(never: Lanes, group: Group, j: int, low: int, high: int) -> None:
+    """End the paths at these points, in the lanes that date ``j`` has moved on."""
+    for i in range(low, high):
+        x, kept = load(never, group.values, (j, 0, 0)), load(never, group.column, (i + 1, 0))
+        store(group.column, (i + 1, 0), where_observed(x, never, kept))
+
+
+@inlined
+def step_back(total: np.ndarray, values: np.ndarray, lane: int, j: int, i: int) -> tuple[int, int]:
+    """The cell before ``(j, i)`` on the best path; ties prefer diagonal, left, then above.
+
+    ``total (time, point, lane)`` is the recorded accumulated cost. Before the first cell, j is -1.
+    """
+    before = j - 1
+    while before >= 0 and np.isnan(values[before, 0, lane]):
+        before -= 1
+    if i == 0:
+        return before, 0
+    if before < 0:
+        return j, i - 1
+    diagonal, left, above = (
+        total[before, i - 1, lane],
+        total[before, i, lane],
+        total[j, i - 1, lane],
+    )
+    if diagonal <= left and diagonal <= above:
+        return before, i - 1
+    return (before, i) if left <= above else (j, i - 1)
