@@ -1,0 +1,221 @@
+"""Field samples and parcels, from vector files and from tables of coordinates."""
+
+import re
+import warnings
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import pyproj
+import shapely
+
+from twdtw_xr.io.columns import as_text, cell_error, parse_numbers
+from twdtw_xr.io.known_columns import END, GEOMETRY, LATITUDE, LONGITUDE, START, X, Y, read_periods
+from twdtw_xr.io.staging import PathLike
+from twdtw_xr.io.tables import (
+    PARQUET_SUFFIXES,
+    SHEET_SUFFIXES,
+    TEXT_SUFFIXES,
+    Table,
+    existing_path,
+    read_table,
+)
+
+WGS84 = "EPSG:4326"
+_PART = r"(\d+(?:[.,]\d+)?)"
+_ANGLE = re.compile(
+    rf"([-NSEW]?) *{_PART}(?:[°º: ]+{_PART})?(?:['\u2032\u2019: ]+{_PART})?[^\w-]*º? *([NSEW]?)"
+)
+
+
+def read_features(
+    source: PathLike | pd.DataFrame | gpd.GeoSeries,
+    *,
+    label: str | None = "label",
+    crs: Any = None,
+    layer: str | int | None = None,
+    dayfirst: bool | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+) -> gpd.GeoDataFrame:
+    """Read labelled points or polygons.
+
+    Parameters
+    ----------
+    source : path, GeoDataFrame, GeoSeries or DataFrame
+        Any vector format, GeoParquet, or a table with longitude and latitude, x and y, or WKT.
+    label : str or None
+        The column of classes, in any letter case. None if there is none, as for parcels.
+    crs : optional
+        The CRS of coordinates that carry none. Degrees in a table are WGS 84 unless told.
+    layer : str or int, optional
+        The layer or sheet, if the file has several.
+    dayfirst : bool, optional
+        Whether ``05/01/2021`` starts with the day, if the other dates do not show it.
+    decimal : {".", ","}, optional
+        The decimal mark, if the numbers do not show it.
+    encoding : str, optional
+        That of a text file or Shapefile, if neither Unicode nor Windows-1252.
+
+    Returns
+    -------
+    GeoDataFrame
+        Every row and column, with ``label`` (missing where blank) and, if the source has them,
+        ``start_date`` and ``end_date``. Rows without usable coordinates have empty geometries.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"Lon": [75.62], "Lat": [30.18], "Crop": [" wheat"]})
+    >>> read_features(table, label="crop")[["label", "geometry"]]
+       label             geometry
+    0  wheat  POINT (75.62 30.18)
+    """
+    crs = _as_crs(crs)
+    if isinstance(source, gpd.GeoSeries):
+        source = gpd.GeoDataFrame(geometry=source)
+    if isinstance(source, pd.DataFrame):
+        name, data = "The table of features", source
+    else:
+        path = existing_path(source)
+        name, data = str(path), _read_vector(path, layer, encoding)
+    expected = [label or "label", *LONGITUDE, *LATITUDE, *X, *Y, *GEOMETRY, *START, *END]
+    table = read_table(
+        name if data is None else data, expected, sheet=layer, encoding=encoding, decimal=decimal
+    )
+    table = replace(table, name=name)
+    if table.frame.empty:
+        raise ValueError(f"{name} has no rows.")
+
+    geometry, held_in = _geometry(table, crs)
+    columns = {c: table.values(c) for c in table.frame.columns if c not in (held_in, "geometry")}
+    if label is not None:
+        column = table.require(label, "label=")
+        labels = table.labels(column)
+        if labels.isna().all():
+            raise ValueError(f"{name}: column {column!r} is blank. Name another with label=.")
+        if (other := table.find("label")) is not None:
+            displaced = columns.pop(other)
+            if other != column and not table.labels(other).equals(labels):
+                columns["original_label"] = displaced
+        columns["label"] = labels
+    for period, (column, days) in read_periods(table, dayfirst).items():
+        del columns[column]
+        columns[period] = pd.Series(days, table.frame.index)
+    features = gpd.GeoDataFrame(columns, index=table.frame.index, geometry=geometry)
+    if isinstance(source, pd.DataFrame) and source.index.names == [None]:
+        return features.set_axis(source.index[features.index - 1])
+    return features.reset_index(drop=True)
+
+
+def _as_crs(crs: Any) -> pyproj.CRS | None:
+    try:
+        return None if crs is None else pyproj.CRS.from_user_input(crs)
+    except pyproj.exceptions.CRSError:
+        raise ValueError(f"crs={crs!r} is not a known CRS. Give one like 'EPSG:32643'.") from None
+
+
+def _read_vector(path: Path, layer: str | int | None, encoding: str | None) -> pd.DataFrame | None:
+    """The contents of a file that is not a plain table."""
+    import pyogrio
+
+    if path.suffix.lower() in TEXT_SUFFIXES + SHEET_SUFFIXES:
+        return None
+    if path.suffix.lower() in PARQUET_SUFFIXES:
+        try:
+            return gpd.read_parquet(path)
+        except ValueError:
+            return None
+    try:
+        layers = [(n, kind) for n, kind in pyogrio.list_layers(path) if n != "layer_styles"]
+        names = [name for name, kind in layers if kind] or [name for name, _ in layers]
+        chosen = [n for i, n in enumerate(names) if layer in (None, n, i)]
+        if len(chosen) != 1:
+            raise ValueError(f"{path} has the layers {names}. Choose one with layer=.")
+        return gpd.read_file(path, layer=chosen[0], encoding=encoding, on_invalid="fix")
+    except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError) as error:
+        raise OSError(f"{path} cannot be read as points or polygons: {error}") from None
+    except UnicodeDecodeError:
+        raise ValueError(f"{path} is not in the encoding it declares. Give encoding=.") from None
+
+
+def _geometry(table: Table, crs: pyproj.CRS | None) -> tuple[gpd.GeoSeries, Any]:
+    """The geometries with their CRS, and the column that held them, if one did."""
+    frame, own = table.frame, None
+    if located := isinstance(frame, gpd.GeoDataFrame) and frame.active_geometry_name in frame:
+        shapes, own, column = frame.geometry.to_numpy(), frame.crs, frame.active_geometry_name
+    else:
+        shapes, column = _table_shapes(table, crs)
+    shapes = np.where(shapely.is_missing(shapes), shapely.Point(), shapes)
+    bounds = shapely.bounds(shapes)
+    known = np.isfinite(bounds).all(axis=1)
+    if not located and not known.any():
+        raise ValueError(f"{table.name} has no row with usable coordinates.")
+    not_degrees = (np.abs(bounds) > [360, 90.001, 360, 90.001]).any(axis=1)
+    projected = 2 * not_degrees.sum() > known.sum()
+
+    # GeoJSON claims WGS 84 even when it holds metres.
+    if own is not None and not (own.is_geographic and projected):
+        if crs is not None and not crs.equals(own, ignore_axis_order=True):
+            warnings.warn(
+                f"{table.name} has its own CRS, {own.name}: crs= is not used.", stacklevel=3
+            )
+        crs = own
+    elif crs is None:
+        crs = own if located else _as_crs(WGS84)
+    if crs is not None and crs.is_geographic:
+        if projected:
+            x, y = bounds[not_degrees.argmax(), :2]
+            raise ValueError(
+                f"{table.name}: ({x:.10g}, {y:.10g}) cannot be longitude and latitude in degrees. "
+                "Name the CRS with crs=, such as 'EPSG:32643', or see if the two are swapped."
+            )
+        known &= ~not_degrees
+    return gpd.GeoSeries(np.where(known, shapes, shapely.Point()), frame.index, crs), column
+
+
+def _table_shapes(table: Table, crs: pyproj.CRS | None) -> tuple[np.ndarray, Any]:
+    pairs = [(table.find(*LONGITUDE), table.find(*LATITUDE)), (table.find(*X), table.find(*Y))]
+    pairs = [pair for pair in pairs if None not in pair]
+    if (column := table.find(*GEOMETRY)) is not None:
+        shapes = np.array([_shape(cell) for cell in table.frame[column]], object)
+        if not shapely.is_empty(shapes[shapely.is_geometry(shapes)]).all():
+            return shapes, column
+    if not pairs:
+        raise table.lacks("coordinates", "Name them longitude and latitude, x and y, or wkt.")
+    x, y = pairs[-1] if crs is not None and crs.is_projected else pairs[0]
+    return shapely.points(_coordinates(table, x), _coordinates(table, y)), None
+
+
+def _shape(cell: Any) -> Any:
+    """A geometry from WKT, WKB or GeoJSON, or None."""
+    if isinstance(cell, bytes):
+        return shapely.from_wkb(cell, on_invalid="ignore")
+    if isinstance(cell, str):
+        parse = shapely.from_geojson if cell.startswith("{") else shapely.from_wkt
+        return parse(cell, on_invalid="ignore")
+    return cell if shapely.is_geometry(cell) else None
+
+
+def _coordinates(table: Table, column: Any) -> np.ndarray:
+    values = table.frame[column]
+    numbers, other = parse_numbers(values, table.decimal, table.name)
+    numbers[other] = [_degrees(cell) for cell in as_text(values[other])]
+    if (unread := other & np.isnan(numbers)).any():
+        problem = f"is no coordinate. Rows left without a place: {unread.sum()}."
+        warnings.warn(str(cell_error(values, unread, table.name, problem)), stacklevel=5)
+    return numbers
+
+
+def _degrees(text: str) -> float:
+    """An angle as a GPS receiver shows it, such as 12°30'15"S or W 55.25."""
+    if not (match := _ANGLE.fullmatch(text.upper())):
+        return np.nan
+    before, *parts, after = match.groups("0")
+    degrees, minutes, seconds = (float(part.replace(",", ".")) for part in parts)
+    if max(minutes, seconds) > 60 or (degrees % 1 and minutes):
+        return np.nan
+    sign = -1 if {before, after} & {"-", "S", "W"} else 1
+    return sign * (degrees + minutes / 60 + seconds / 3600)

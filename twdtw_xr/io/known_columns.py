@@ -1,0 +1,76 @@
+"""The column names that tables of samples and series use, best first."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from twdtw_xr.io.columns import as_text, cell_error
+from twdtw_xr.io.date_columns import parse_dates
+from twdtw_xr.io.tables import Table, column_key
+
+
+def _names(names: str, *endings: str) -> tuple[str, ...]:
+    return tuple(name + ending for ending in ("", *endings) for name in names.split())
+
+
+_DEGREES = ("_dd", "_deg", "_degrees", "_wgs84")
+LONGITUDE = _names("longitude lon long lng gps_longitude gps_lon decimal_longitude", *_DEGREES)
+LATITUDE = _names("latitude lat gps_latitude gps_lat decimal_latitude", *_DEGREES)
+X = _names("x easting east point_x x_coord coord_x x_coordinate utm_x x_utm utm_e", "_m")
+Y = _names("y northing north point_y y_coord coord_y y_coordinate utm_y y_utm utm_n", "_m")
+GEOMETRY = _names("geometry wkt geom the_geom wkt_geom .geo")
+START = _names("start_date from date_from from_date date_start start_time begin_date start begin")
+END = _names("end_date to date_to to_date date_end end_time stop_date end until")
+DATE = _names("date time datetime timestamp acquisition_date image_date dates system:time_start")
+OWN_ID = _names("sample_id pattern_id series_id sample pattern")
+ID = OWN_ID + _names("id point field plot parcel site feature fid name", "_id")
+BAND_NAME = _names("band variable")
+
+_COUNTER = re.compile(r"year|month|day|doy|dayofyear|f?id|objectid|(system)?index|unnamed\d+|\d")
+_DESCRIPTIVE = {
+    column_key(name)
+    for name in _names("fold region district label class code season row col column")
+    + (LONGITUDE + LATITUDE + X + Y + START + END + DATE + ID)
+}
+_BAND = re.compile(
+    r"(nd[a-z]{1,2}i|evi|[mo]?savi|nbr|ndre|gndvi|lai|fapar|blue|green|red|rededge|nir|swir|mir"
+    r"|vv|vh|value|(sr)?b(and)?\d+a?)\d*"
+)
+
+
+def is_band_name(name: object) -> bool:
+    """Whether a column is a band even if its values never change."""
+    return bool(_BAND.fullmatch(column_key(name)))
+
+
+def is_descriptive_name(name: object) -> bool:
+    """Whether a column is no band even if its values change."""
+    return column_key(name) in _DESCRIPTIVE or is_counter_name(name)
+
+
+def is_counter_name(name: object) -> bool:
+    """Whether a column may just number the rows or repeat their dates."""
+    return bool(_COUNTER.fullmatch(column_key(name)))
+
+
+def read_periods(
+    table: Table, dayfirst: bool | None, rows: np.ndarray | slice = slice(None)
+) -> dict[str, tuple[object, np.ndarray]]:
+    """``start_date`` and ``end_date``, if the table has them: each one's column and its days."""
+    found = {}
+    for period, names in (("start_date", START), ("end_date", END)):
+        if (column := table.find(*names)) is not None:
+            cells = table.frame[column].iloc[rows]
+            text = as_text(cells.drop_duplicates())
+            if column == period or (text == "").all() or text.str.contains(r"\d").any():
+                found[period] = cells
+    if not found:
+        return {}
+    # Parsed together, since either column may show whether the day comes first.
+    both = pd.concat([cells.astype(object) for cells in found.values()])
+    both.name = "/".join(str(cells.name) for cells in found.values())
+    days = parse_dates(both, dayfirst, table.name).reshape(len(found), -1)
+    if (backwards := days[-1] < days[0]).any():
+        raise cell_error(found["end_date"], backwards, table.name, "is before the period's start.")
+    return {period: (found[period].name, days[i]) for i, period in enumerate(found)}

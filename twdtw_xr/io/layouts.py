@@ -1,0 +1,168 @@
+"""The dates and bands in the columns of a long or wide table."""
+
+import re
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from twdtw_xr.io import known_columns as known
+from twdtw_xr.io.columns import as_text, cell_error, parse_numbers
+from twdtw_xr.io.date_columns import parse_dates, read_date
+from twdtw_xr.io.tables import Table, column_key
+
+# Prefixes that settle a column's role where its name and values would mislead.
+BAND_MARK, SAMPLE_MARK = "band:", "sample:"
+
+_DATED_NAME = re.compile(
+    r"(?:(.*?)[ _.:-]?)(?<!\d)X?(\d{4}[-_./]?\d\d[-_./]?\d\d)(?!\d)[ _.:-]*(.*)", re.DOTALL
+)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Observations, each from a row of the table, and the columns that describe their series."""
+
+    rows: np.ndarray
+    days: np.ndarray
+    bands: dict[str, np.ndarray]
+    descriptive: list[Any]
+
+
+def long_layout(
+    table: Table,
+    date: Any,
+    columns: list[Any],
+    first: np.ndarray,
+    wanted: Sequence[str] | None,
+    dayfirst: bool | None,
+) -> Layout:
+    """A row per date. ``first`` is, for each row, the first row of its series."""
+    flat = [column for column in columns if _is_flat(table.frame[column], first)]
+    candidates = [c for c in columns if _is_band(table, c, flat=c in flat)]
+    if not candidates:  # The band is one that happens to be flat.
+        candidates = [c for c in columns if _is_band(table, c, flat=False)]
+    chosen = candidates
+    tidy = band_column(table) is not None and len(candidates) == 1
+    if wanted and not tidy:
+        named = {_band_name(column): column for column in columns}
+        chosen = [named[name] for name in pick(list(named), wanted, table.name)]
+    if not chosen:
+        raise table.lacks("column of values", "Name it with band=.")
+    rest = [column for column in columns if column not in {*candidates, *chosen}]
+    expected = [*flat, band_column(table)]
+    if varying := [c for c in rest if c not in expected and not known.is_counter_name(c)]:
+        warnings.warn(
+            f"{table.name}: left out {varying}, which vary within a series.", stacklevel=4
+        )
+    days = parse_dates(table.frame[date], dayfirst, table.name)
+    bands = {_band_name(column): _numbers(table, column) for column in chosen}
+    return Layout(np.arange(len(days)), days, bands, [c for c in rest if c in flat])
+
+
+def wide_layout(table: Table, columns: list[Any], dayfirst: bool | None) -> Layout:
+    """A column per date, or per band and date."""
+    dated = {column: parts for column in columns if (parts := split_dated_name(column))}
+    if not dated:
+        raise table.lacks("dates", "Name the column of dates with date=, or have one per date.")
+    rest = [column for column in columns if column not in dated]
+    for column in rest:
+        if re.fullmatch(r"\d+[-/.]\w+[-/.]\d+", str(column)):
+            raise ValueError(f"{table.name}: the column name {column!r} is no valid date.")
+    names, texts = zip(*dated.values(), strict=True)
+    days = parse_dates(pd.Series(texts, ["of names"] * len(texts)), dayfirst, table.name)
+    count = len(table.frame)
+    bands = {
+        name: np.full((len(dated), count), np.nan, np.float32) for name in dict.fromkeys(names)
+    }
+    for position, (column, name) in enumerate(zip(dated, names, strict=True)):
+        bands[name][position] = _numbers(table, column)
+    bands = {name: values.ravel() for name, values in bands.items()}
+    return Layout(np.tile(np.arange(count), len(days)), np.repeat(days, count), bands, rest)
+
+
+def split_dated_name(column: Any) -> tuple[str, str] | None:
+    """The band and the date in a name such as ``2021-01-05`` or ``NDVI_20210105``."""
+    text = str(column)
+    if read_date(text, True) or read_date(text, False):
+        return "value", text
+    if (match := _DATED_NAME.fullmatch(text)) and read_date(match[2], True):
+        # Earth Engine numbers its images before the date, and adds scene names after it.
+        words = re.split(r"[ _]+", f"{match[1].lstrip('0123456789')} {match[3]}".strip(" _"))
+        return "_".join([w for w in words if known.is_band_name(w)] or words) or "value", match[2]
+    return None
+
+
+def band_column(table: Table) -> Any:
+    """The column that says which band each row holds, if the table has one."""
+    column = table.find(*known.BAND_NAME)
+    return None if column is None or _is_numeric(table, column) else column
+
+
+def split_bands(table: Table, layout: Layout) -> Layout:
+    """Tell apart the bands that share one column of values."""
+    if (column := band_column(table)) is None or len(layout.bands) > 1:
+        return layout
+    codes, names = pd.factorize(as_text(table.frame[column]))
+    (values,) = layout.bands.values()
+    bands = {
+        name: np.where(codes[layout.rows] == code, values, np.nan)
+        for code, name in enumerate(names)
+        if name
+    }
+    return Layout(layout.rows, layout.days, bands, [c for c in layout.descriptive if c != column])
+
+
+def pick(available: Sequence[str], wanted: Sequence[str], source: str) -> list[str]:
+    """The wanted bands as the table spells them."""
+    spelled = {column_key(name): name for name in available} | {name: name for name in available}
+    for name in wanted:
+        if name not in spelled and column_key(name) not in spelled:
+            raise ValueError(f"{source} has no band {name!r}. Choose band= from {[*available]}.")
+    return [spelled.get(name) or spelled[column_key(name)] for name in wanted]
+
+
+def _band_name(column: Any) -> str:
+    return str(column).removeprefix(BAND_MARK)
+
+
+def _is_flat(values: pd.Series, first: np.ndarray) -> bool:
+    # A look at the start settles most bands, whose distinct values are many.
+    for end in (1000, None):
+        try:
+            codes, _ = pd.factorize(values.iloc[:end])
+        except TypeError:  # Lists and records
+            return False
+        if (codes != codes[first[:end]]).any():
+            return False
+    return True
+
+
+def _is_band(table: Table, column: Any, flat: bool) -> bool:
+    if str(column).startswith((BAND_MARK, SAMPLE_MARK)):
+        return str(column).startswith(BAND_MARK)
+    if known.is_band_name(column):
+        return True
+    return not flat and not known.is_descriptive_name(column) and _is_numeric(table, column)
+
+
+def _is_numeric(table: Table, column: Any) -> bool:
+    """Whether most cells are numbers, so that the others are mistakes."""
+    values = table.frame[column]
+    if values.dtype.kind in "bmM":
+        return False
+    numbers, other = parse_numbers(
+        values.iloc[:: len(values) // 5003 + 1], table.decimal, table.name
+    )
+    return bool(np.isfinite(numbers).sum() > other.sum())
+
+
+def _numbers(table: Table, column: Any) -> np.ndarray:
+    numbers, other = parse_numbers(table.frame[column], table.decimal, table.name)
+    if other.any():
+        problem = "is no number. Correct or clear the cell, or choose columns with band=."
+        raise cell_error(table.frame[column], other, table.name, problem)
+    return numbers
