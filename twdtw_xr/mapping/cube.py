@@ -48,20 +48,23 @@ def as_cube(obj: xr.DataArray | xr.Dataset) -> xr.DataArray:
     dims = find_dims(first)
     layers = [_unpacked(_arranged(array.variable, dims)) for array in arrays]
     values = layers[0] if len(layers) == 1 else xr.Variable.concat(layers, "band")
-    coords: dict[Hashable, Any] = {
-        "time": as_times(_time_values(first, dims["time"])),
-        "band": np.array([name for array in arrays for name in _band_names(array, dims)]),
+    coords: dict[str, Any] = {
+        "time": cube_times(first, dims["time"]),
+        "band": np.array([name or "ndvi" for array in arrays for name in band_labels(array, dims)]),
         **spatial_coords(obj, first, dims["y"], dims["x"]),
     }
     doy = (obj.variables if isinstance(obj, xr.Dataset) else obj.coords.variables).get("doy")
     if doy is not None and {dims["time"], dims["y"], dims["x"]} <= set(doy.dims):
         coords["doy"] = _arranged(doy, dims)[:, 0]
     attrs = {key: value for key, value in obj.attrs.items() if key not in _SPENT}
-    name = str(coords["band"][0]) if len(coords["band"]) == 1 else None
-    return xr.DataArray(values.data, coords, DIMS, name, attrs)
+    cube = xr.DataArray(values.data, coords, DIMS, attrs=attrs)
+    cube.name = str(coords["band"][0]) if len(coords["band"]) == 1 else None
+    return cube
 
 
-def find_dims(array: xr.DataArray) -> dict[str, Hashable]:
+def find_dims(
+    array: xr.DataArray, required: tuple[str, ...] = ("time", "y", "x")
+) -> dict[str, Hashable]:
     """Which of the array's dimensions is time, y, x and, if any, band."""
     found: dict[str, Hashable] = {}
     for role, aliases in _ALIASES.items():
@@ -75,7 +78,7 @@ def find_dims(array: xr.DataArray) -> dict[str, Hashable]:
                 found.setdefault("time", coord.dims[0])
             elif axis in ("x", "y") and name in array.dims:
                 found.setdefault(axis, name)
-    for role in ("time", "y", "x"):
+    for role in required:
         if role not in found:
             raise ValueError(
                 f"A cube needs the dimensions time, y and x, but {role} is not among "
@@ -124,7 +127,8 @@ def _as_time(value: Any) -> np.datetime64:
     return pd.Timestamp(value).tz_localize(None).to_datetime64()
 
 
-def _time_values(array: xr.DataArray, dim: Hashable) -> np.ndarray:
+def cube_times(array: xr.DataArray, dim: Hashable) -> np.ndarray:
+    """The dates along a dimension, from its index or another coordinate."""
     coords = array.coords.variables
     along = [coords[dim]] if dim in coords else []
     along += [coord for coord in coords.values() if coord.dims == (dim,)]
@@ -137,7 +141,7 @@ def _time_values(array: xr.DataArray, dim: Hashable) -> np.ndarray:
             f"Set them with .assign_coords({dim}=...), or with dates= in open_cube."
         )
     index = dated[0].to_index()
-    return (index.tz_localize(None) if getattr(index, "tz", None) else index).to_numpy()
+    return as_times(index.tz_localize(None) if getattr(index, "tz", None) else index)
 
 
 def _bands_of(dataset: xr.Dataset) -> list[xr.DataArray]:
@@ -150,7 +154,8 @@ def _bands_of(dataset: xr.Dataset) -> list[xr.DataArray]:
     return bands
 
 
-def _band_names(array: xr.DataArray, dims: dict[str, Hashable]) -> list[str]:
+def band_labels(array: xr.DataArray, dims: dict[str, Hashable]) -> list[str]:
+    """The name of each band; empty for a lone band that has none."""
     dim = dims.get("band", "band")
     coord, count = array.coords.variables.get(dim), array.sizes.get(dim, 1)
     labels = [] if coord is None else np.ravel(coord.values).tolist()
@@ -160,7 +165,7 @@ def _band_names(array: xr.DataArray, dims: dict[str, Hashable]) -> list[str]:
         # xarray names an array after its dask graph when it has no name of its own.
         unnamed = array.name in (None, "", "band_data", "__xarray_dataarray_variable__")
         token = str(array.name).rpartition("-")[2]
-        return ["ndvi" if unnamed or len(token) == 32 else str(array.name)]
+        return ["" if unnamed or len(token) == 32 else str(array.name)]
     described = array.attrs.get("long_name")
     if isinstance(described, tuple | list) and len(set(described)) == count:
         labels = list(described)

@@ -4,7 +4,6 @@ import functools
 from collections.abc import Hashable
 from typing import Any
 
-import numpy as np
 import rioxarray  # noqa: F401  (registers .rio)
 import xarray as xr
 from rasterio.crs import CRS
@@ -23,7 +22,7 @@ def spatial_coords(
         for name, dim in (("y", y), ("x", x))
         if dim in known and known[dim].dtype.kind in "fiu"
     }
-    epsg = known["epsg"].item() if "epsg" in known and known["epsg"].size == 1 else None
+    epsg = known["epsg"].values.item() if "epsg" in known and known["epsg"].size == 1 else None
     reference = _grid_mapping(known, attrs.get("grid_mapping", array.encoding.get("grid_mapping")))
     reprojected = False
     if any(key in reference for key in _CRS_ATTRS):

@@ -1,0 +1,91 @@
+"""Layers in the raster formats that GDAL reads."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import rasterio
+from rasterio.enums import ColorInterp, MaskFlags
+from rasterio.errors import NotGeoreferencedWarning, RasterioError
+
+from twdtw_xr.io.layers import Layer, Packing, Store, unreadable
+from twdtw_xr.io.name_dates import dates_in
+from twdtw_xr.mapping.grid import Grid
+
+# Not TIFFTAG_DATETIME, which tells when the file was written.
+_TIME_TAGS = (
+    *("date", "datetime", "time", "timestamp", "acquisition_date", "acquisitiondatetime"),
+    *("date_acquired", "sensing_time", "rangebeginningdate", "time_coverage_start", "start_date"),
+)
+
+# Pixels are read without their georeferencing, and catch_warnings is not safe in threads.
+warnings.filterwarnings("ignore", category=NotGeoreferencedWarning, module="rasterio")
+
+
+@dataclass(eq=False)
+class RasterFile(Store):
+    """Opened for each read, so that neither handles nor GDAL's block cache pile up."""
+
+    driver: str
+    alpha: int | None
+    masked: bool
+
+    def _read(
+        self, indexes: Sequence[int], rows: slice, columns: slice
+    ) -> tuple[np.ndarray, np.ndarray | None]:
+        window = (rows.start, rows.stop), (columns.start, columns.stop)
+        # Parsing the CRS and looking for side files cost more than decoding a tile.
+        bare = self.driver == "GTiff" and not self.masked
+        options = {"GEOREF_SOURCES": "NONE"} if bare else {}
+        with (
+            rasterio.Env(GDAL_DISABLE_READDIR_ON_OPEN="EMPTY_DIR" if bare else "TRUE"),
+            rasterio.open(self.path, driver=self.driver, **options) as file,
+        ):
+            bands = [index + 1 for index in indexes]
+            if len(set(file.dtypes)) == 1:
+                stored = file.read(bands, window=window)
+            else:
+                stored = np.stack([file.read(band, window=window) for band in bands])
+            if self.alpha:
+                return stored, file.read(self.alpha, window=window) == 0
+            return stored, file.read_masks(bands[0], window=window) == 0 if self.masked else None
+
+
+def raster_layers(path: str) -> list[Layer]:
+    """A layer for each band of the file."""
+    try:
+        with rasterio.Env(GDAL_DISABLE_READDIR_ON_OPEN="TRUE"), rasterio.open(path) as file:
+            return _layers(path, file)
+    except RasterioError as error:
+        raise unreadable(path, error) from error
+
+
+def _layers(path: str, file: rasterio.DatasetReader) -> list[Layer]:
+    if not file.count:
+        raise ValueError(
+            f"{Path(path).name} holds subdatasets, not bands. Convert the one you need with "
+            "gdal_translate."
+        )
+    # GDAL takes the fourth of four byte bands for alpha unasked, though it may be a date.
+    last = file.colorinterp[-1] == ColorInterp.alpha
+    alpha = file.count if last and file.count != 4 and not file.descriptions[-1] else None
+    flags = file.mask_flag_enums[0]
+    masked = MaskFlags.per_dataset in flags and MaskFlags.alpha not in flags
+    grid = Grid(file.shape, file.transform, file.crs or None)
+    store = RasterFile(path, grid, file.block_shapes[0], file.driver, alpha, masked)
+    shared, layers = file.tags(), []
+    bands = zip(
+        file.dtypes, file.nodatavals, file.scales, file.offsets, file.descriptions, strict=True
+    )
+    for index, (kind, nodata, scale, offset, label) in enumerate(bands):
+        tags = shared | file.tags(index + 1) | {"nodata": nodata}
+        if (scale, offset) != (1, 0):
+            tags |= {"scale_factor": scale, "add_offset": offset}
+        dtype = np.dtype(kind)
+        layer = Layer(store, index, dtype, Packing.from_tags(tags, dtype), label or "")
+        lower = {key.lower(): value for key, value in tags.items()}
+        layer.tagged_time = dates_in([next((lower[k] for k in _TIME_TAGS if k in lower), "")])[0]
+        layers.append(layer)
+    return layers[:-1] if alpha else layers

@@ -1,0 +1,166 @@
+"""Windows of a cube, read from its files in one pass: decoded, masked and merged by day."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from affine import Affine
+
+from twdtw_xr.io.layers import Layer, Store
+from twdtw_xr.io.masks import MaskRule
+from twdtw_xr.io.windows import positions
+from twdtw_xr.mapping.grid import Grid
+from twdtw_xr.warping.compiling import compiled
+
+
+class Scene(NamedTuple):
+    """One acquisition: a layer for each band, or red and near infrared, and its mask."""
+
+    bands: tuple[Layer, ...]
+    mask: Layer | None
+
+
+@dataclass(eq=False)
+class CubeReader:
+    """An array ``(time, [band,] y, x)`` for dask, which reads only what it is asked for."""
+
+    days: list[list[Scene]]
+    grid: Grid
+    rule: MaskRule = MaskRule()  # noqa: RUF009  (frozen)
+    ndvi: bool = False
+    merge: bool = True
+
+    dtype = np.dtype(np.float32)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        bands = 1 if self.ndvi else len(self.days[0][0].bands)
+        return len(self.days), *([bands] if bands > 1 else []), *self.grid.shape
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    def __getitem__(self, key: tuple[slice | int, ...]) -> np.ndarray:
+        key = (*key, *[slice(None)] * (self.ndim - len(key)))
+        picked = [range(size)[part] for size, part in zip(self.shape, key, strict=True)]
+        spans = [span if isinstance(span, range) else range(span, span + 1) for span in picked]
+        shape = [len(span) for span in picked if isinstance(span, range)]
+        if not all(spans):
+            return np.empty(shape, self.dtype)
+        rows, columns = (range(min(s[0], s[-1]), max(s[0], s[-1]) + 1) for s in spans[-2:])
+        block = self._read(spans[0], spans[1] if self.ndim == 4 else range(1), rows, columns)
+        return block[..., :: spans[-2].step, :: spans[-1].step].reshape(shape)
+
+    def _read(self, times: range, bands: range, rows: range, columns: range) -> np.ndarray:
+        corner = self.grid.transform * Affine.translation(columns.start, rows.start)
+        used = range(2) if self.ndvi else bands
+        days = [
+            [Scene(tuple(scene.bands[b] for b in used), scene.mask) for scene in self.days[time]]
+            for time in times
+        ]
+        layers = (x for day in days for scene in day for x in (*scene.bands, scene.mask) if x)
+        window = _Window(Grid((len(rows), len(columns)), corner, None), layers)
+        block = np.empty((len(times), len(bands), *window.grid.shape), self.dtype)
+        for out, scenes in zip(block, days, strict=True):
+            self._scene(window, scenes[0], out)
+            if len(scenes) > 1:
+                self._merge(window, scenes[1:], out)
+        return block
+
+    def _scene(self, window: "_Window", scene: Scene, out: np.ndarray) -> None:
+        drop = self.rule(window.take(scene.mask)[0]) if scene.mask else None
+        planes = (out[0], np.empty_like(out[0])) if self.ndvi else out
+        for layer, plane in zip(scene.bands, planes, strict=True):
+            stored, hidden = window.take(layer)
+            hidden = drop if hidden is None else hidden if drop is None else hidden | drop
+            _decode(layer, stored, hidden, plane)
+        if self.ndvi:
+            _ndvi(planes[0].reshape(-1), planes[1].reshape(-1))
+
+    def _merge(self, window: "_Window", scenes: list[Scene], out: np.ndarray) -> None:
+        """The mean of a day's valid values; without ``merge``, the first of them."""
+        count, other = (~np.isnan(out)).astype(np.float32), np.empty_like(out)
+        np.nan_to_num(out, copy=False)
+        for scene in scenes:
+            self._scene(window, scene, other)
+            valid = ~np.isnan(other) if self.merge else ~np.isnan(other) & (count == 0)
+            out += np.where(valid, other, 0)
+            count += valid
+        with np.errstate(invalid="ignore"):
+            out /= count
+
+
+class _Window:
+    """Reads each file once, for all the layers wanted of it, and keeps them only until taken."""
+
+    def __init__(self, grid: Grid, layers: Iterable[Layer]) -> None:
+        self.grid = grid
+        self.wanted: dict[Store, list[int]] = defaultdict(list)
+        self.held: dict[Store, tuple[dict[int, np.ndarray], np.ndarray | None]] = {}
+        self.places: dict[int, tuple[list[slice], list[np.ndarray | None]]] = {}
+        for layer in layers:
+            self.wanted[layer.store].append(layer.index)
+
+    def take(self, layer: Layer) -> tuple[np.ndarray, np.ndarray | None]:
+        store, wanted = layer.store, self.wanted[layer.store]
+        spans, picks = self._place(store.grid)
+        if store not in self.held:
+            indexes = sorted(set(wanted))
+            stored, hidden = store.read(indexes, *spans)
+            self.held[store] = dict(zip(indexes, stored, strict=True)), hidden
+        wanted.remove(layer.index)
+        planes, hidden = self.held[store] if wanted else self.held.pop(store)
+        plane = planes[layer.index]
+        for axis in (1, 0):
+            if (pick := picks[axis]) is not None:
+                plane = plane.take(pick, axis)
+                hidden = None if hidden is None else hidden.take(pick, axis)
+        return plane, hidden
+
+    def _place(self, grid: Grid) -> tuple[list[slice], list[np.ndarray | None]]:
+        """What to read of a file, and its nearest pixels if it has another resolution."""
+        if id(grid) not in self.places:
+            spans, picks = [], []
+            for places, size in zip(positions(self.grid, grid), grid.shape, strict=True):
+                places = places.clip(0, size - 1)
+                spans.append(slice(int(places.min()), int(places.max()) + 1))
+                picks.append(None if (np.diff(places) == 1).all() else places - places.min())
+            self.places[id(grid)] = spans, picks
+        return self.places[id(grid)]
+
+
+def _decode(layer: Layer, stored: np.ndarray, hidden: np.ndarray | None, out: np.ndarray) -> None:
+    scale, offset, fills, low, high = layer.packing
+    fills = tuple(fill for fill in fills if low <= fill <= high)
+    numbers = np.array([scale, offset, low, high, *fills, *[np.nan] * 3][:7], np.float32)
+    _unpack(stored.ravel(), numbers, None if hidden is None else hidden.ravel(), out.reshape(-1))
+    for fill in fills[3:]:
+        out[stored == fill] = np.nan
+
+
+@compiled
+def _unpack(
+    stored: np.ndarray, numbers: np.ndarray, hidden: np.ndarray | None, out: np.ndarray
+) -> None:
+    scale, offset, low, high = numbers[0], numbers[1], numbers[2], numbers[3]
+    first, second, third = numbers[4], numbers[5], numbers[6]
+    for i in range(out.size):
+        value = np.float32(stored[i])
+        valid = (value >= low) & (value <= high)
+        valid &= (value != first) & (value != second) & (value != third)
+        if hidden is not None:
+            valid &= not hidden[i]
+        out[i] = value * scale + offset if valid else np.float32(np.nan)
+
+
+@compiled
+def _ndvi(red: np.ndarray, nir: np.ndarray) -> None:
+    """Overwrite ``red``. Slightly negative reflectances would give values beyond 1."""
+    one = np.float32(1)
+    for i in range(red.size):
+        total = nir[i] + red[i]
+        ratio = min(max((nir[i] - red[i]) / total, -one), one)
+        red[i] = ratio if total > 0 else np.float32(np.nan)
