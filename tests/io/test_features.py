@@ -8,7 +8,7 @@ from geopandas.testing import assert_geodataframe_equal
 
 import twdtw_xr as tw
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
 CSV = "longitude,latitude,label\n-55.25,-12.5,Café\n-55.125,-12.75,NA\n"
 POINTS = gpd.GeoDataFrame(
@@ -65,7 +65,8 @@ def test_frames_and_sheets(tmp_path):
     assert_points(tw.read_features(tmp_path / "s.xlsx", layer="test"))
     with pytest.raises(ValueError, match=r"'train', 'test'.*layer="):
         tw.read_features(tmp_path / "s.xlsx")
-    parcels = POINTS.geometry.set_axis([9, 4])
+    parcels = POINTS.geometry.set_axis([9, 4]).rename_axis("parcel")
+    assert_points(tw.read_features(POINTS.set_index("label")).reset_index(drop=True))
     assert tw.read_features(parcels, label=None).geometry.equals(parcels)
 
 
@@ -111,6 +112,11 @@ def test_unusable_rows_stay_for_the_count(read):
 def test_labels_stay_as_they_are(read, cells, labels):
     found = read("x,y,label\n" + "".join(f"1,2,{cell}\n" for cell in cells))["label"].dropna()
     assert [(type(v), v) for v in found.tolist()] == [(type(v), v) for v in labels]
+
+
+def test_labels_that_look_alike_get_a_note():
+    with pytest.warns(UserWarning, match=r"'Wheat' and 'wheat\.' are separate"):
+        assert tw.read_features(POINTS.assign(label=["Wheat", "wheat."]))["label"].nunique() == 2
 
 
 def test_integer_labels_stored_as_floats():

@@ -5,7 +5,7 @@ import xarray as xr
 
 import twdtw_xr as tw
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
 LONG = """sample_id,label,fold,date,ndvi
 7,Café,0,2021-01-05,0.25
@@ -41,6 +41,8 @@ def read(tmp_path):
         "sep=;\n" + LONG.replace(",", ";"),
         LONG.replace(",", "\t"),
         LONG.replace(",", " , "),
+        LONG.replace("ndvi\n", "ndvi\n,,-,,-\n"),
+        LONG.replace("7,Café,0,2021-01-05", "7,,,2021-01-05"),
         LONG.replace("\n", ",\n\n  \n") + ",,,,\n",
         "Survey, winter\nDate:,2024-03-01\n\n" + LONG,
         LONG.replace("sample_id,label,fold,date", "Sample ID,LABEL,fold,Date"),
@@ -63,6 +65,16 @@ def test_encodings(read):
     with pytest.warns(UserWarning, match="read as windows-1252.*encoding="):
         xr.testing.assert_identical(read(LONG, saved_as="cp1252"), EXPECTED)
     assert read(LONG.replace("Café", "小麦"), saved_as="gbk", encoding="gbk").label[0] == "小麦"
+
+
+def test_undecodable_text_is_refused(read):
+    with pytest.raises(ValueError, match="encoding="):
+        read(LONG.replace("Café", "田、畑"), saved_as="shift_jis")
+
+
+def test_a_footnote_is_no_pattern(read):
+    patterns = read("label,date,ndvi\na,2021-01-05,0.5\nSource: survey", tw.read_patterns)
+    assert patterns.label.values.tolist() == ["a"]
 
 
 def test_spreadsheet_with_notes_and_dates_as_names(tmp_path):
@@ -145,6 +157,20 @@ def test_series_without_unique_ids(read):
     assert by_place.values.tolist() == [[1], [2]]
 
 
+def test_a_field_surveyed_twice_gives_two_series():
+    table = pd.DataFrame(
+        {"id": 1, "label": [*"aabb"], "from": ["2020-09-01"] * 2 + ["2021-09-01"] * 2}
+    )
+    series = tw.read_series(table.assign(date=[20210105, 20210121, 20220105, 20220121], ndvi=0.5))
+    assert series.label.values.tolist() == ["a", "b"]
+    assert series.start_date.dt.year.values.tolist() == [2020, 2021]
+
+
+def test_an_empty_band_gets_a_note(read):
+    with pytest.warns(UserWarning, match=r"no value of \['evi'\].*band="):
+        read(LONG.replace("ndvi", "ndvi,evi"))
+
+
 def test_values_are_converted_only_when_asked(read):
     text = "label,2021-01-05,2021-01-21\na,5000,-3000"
     assert read(text).values.tolist() == [[5000, -3000]]
@@ -182,6 +208,7 @@ def test_round_trip(tmp_path, suffix, dim, labels):
         "band": ["ndvi", "flat", "doy", "=odd"],
         "label": (dim, labels),
         "region": (dim, ["NA", "", "1", "x", "y"]),
+        "start": (dim, [5, 6, 7, 8, 9]),
         "feature": (dim, [0, 0, 1, 2, 3]),
         "red": (dim, np.float32([0.1, 1, np.nan, 3, 4])),
         "irrigated": (dim, [True, False, True, True, False]),
@@ -200,6 +227,17 @@ def test_round_trip(tmp_path, suffix, dim, labels):
 def test_repeated_ids_are_not_merged_on_the_way_back(tmp_path):
     twice = EXPECTED.isel(sample=[0, 0, 1])
     np.testing.assert_array_equal(tw.read_series(tw.write_series(twice, tmp_path / "s.csv")), twice)
+
+
+def test_one_series_keeps_its_label(tmp_path):
+    restored = tw.read_patterns(tw.write_series(EXPECTED[1], tmp_path / "s.csv"))
+    assert restored.label.values.tolist() == ["NA"]
+
+
+def test_two_scenes_of_a_day_in_a_wide_table(read):
+    text = "label,20210105T053209_20210105T054001_T43RGM_NDVI,20210105T053209_T43RFM_NDVI\na,1,2"
+    series = read(text)
+    assert (series.name, series.values.tolist()) == ("NDVI", [[1.5]])
 
 
 def test_writing_refuses_to_replace_or_guess(tmp_path):

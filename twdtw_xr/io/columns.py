@@ -19,6 +19,11 @@ _FRAGILE = re.compile(
 )
 
 
+def column_key(name: Any) -> str:
+    """What 'Sample ID' and 'sample_id' share."""
+    return re.sub(r"[\W_]+", "", str(name)).casefold() or str(name)
+
+
 def as_text(values: pd.Series) -> pd.Series:
     """Cells as text without surrounding spaces; missing ones are empty."""
     return values.astype(TEXT).str.strip().fillna("")
@@ -77,6 +82,8 @@ def _plain_digits(text: pd.Series, decimal: str | None, source: str) -> pd.Serie
         decimal = "," if len(commas) and not commas.str.contains(",.*[,.]").any() else "."
     group = " '\xa0\u202f" + ("." if decimal == "," else ",")
     grouped = text.str.fullmatch(rf"[+-]?[1-9]\d{{0,2}}([{group}]\d{{3}})+([{decimal}]\d*)?")
+    if decimal == "," and text[~grouped].str.contains(".", regex=False).any():
+        grouped &= ~text.str.fullmatch(_NUMBER)  # This column has decimal points after all.
     if grouped.any():
         text = text.mask(grouped, text.str.replace(f"[{group}]", "", regex=True))
     return text.str.replace(",", ".", regex=False) if decimal == "," else text

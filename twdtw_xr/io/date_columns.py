@@ -12,7 +12,8 @@ from dateutil import parser
 
 from twdtw_xr.io.columns import MISSING, as_text, cell_error
 
-_TIME = r"(?:[T ,]+\d\d?:?\d\d.*)?"
+_TIME = r"(?:[T ,]+\d\d?:?\d\d[\d:.+\- ]*(?i:[AP]M|Z|UTC|GMT)?)?"
+_MONTH = re.compile("jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec", re.IGNORECASE)
 _YEAR_FIRST = re.compile(rf"X?(\d{{4}})\W?[-/._年] ?(\d\d?)\W?[-/._月] ?(\d\d?)[日.Z]?{_TIME}")
 _COMPACT = re.compile(rf"X?(\d{{4}})(\d\d)(\d\d)(?:\d{{6}}|\.0+|{_TIME})")
 _YEAR_LAST = re.compile(rf"(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{{4}}|\d\d){_TIME}")
@@ -89,7 +90,7 @@ def _read_date(text: str, dayfirst: bool) -> date | None:
         return date(1899, 12, 30) + timedelta(days=int(match[1]))
     if _MILLISECONDS.fullmatch(text):  # Earth Engine's system:time_start
         return date(1970, 1, 1) + timedelta(milliseconds=float(text))
-    if re.search("[A-Za-z]{3}", text) and len(text) < 60:
+    if _MONTH.search(text) and len(text) < 60:
         # dateutil fills what is missing from a default: two defaults show whether it did.
         one, other = (
             parser.parse(text, default=datetime(2000 + n, n, n), dayfirst=True, ignoretz=True)

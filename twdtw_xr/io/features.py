@@ -1,6 +1,5 @@
 """Field samples and parcels, from vector files and from tables of coordinates."""
 
-import re
 import warnings
 from dataclasses import replace
 from pathlib import Path
@@ -12,8 +11,18 @@ import pandas as pd
 import pyproj
 import shapely
 
-from twdtw_xr.io.columns import as_text, cell_error, parse_numbers
-from twdtw_xr.io.known_columns import END, GEOMETRY, LATITUDE, LONGITUDE, START, X, Y, read_periods
+from twdtw_xr.io.known_columns import (
+    END,
+    GEOMETRY,
+    LATITUDE,
+    LONGITUDE,
+    START,
+    X,
+    Y,
+    read_coordinates,
+    read_labels,
+    read_periods,
+)
 from twdtw_xr.io.staging import PathLike
 from twdtw_xr.io.tables import (
     PARQUET_SUFFIXES,
@@ -25,10 +34,6 @@ from twdtw_xr.io.tables import (
 )
 
 WGS84 = "EPSG:4326"
-_PART = r"(\d+(?:[.,]\d+)?)"
-_ANGLE = re.compile(
-    rf"([-NSEW]?) *{_PART}(?:[°º: ]+{_PART})?(?:['\u2032\u2019: ]+{_PART})?[^\w-]*º? *([NSEW]?)"
-)
 
 
 def read_features(
@@ -77,10 +82,13 @@ def read_features(
     if isinstance(source, gpd.GeoSeries):
         source = gpd.GeoDataFrame(geometry=source)
     if isinstance(source, pd.DataFrame):
-        name, data = "The table of features", source
+        # The caller's index is kept, unless it holds the labels, as after `dissolve`.
+        indexed = label is not None and label not in source and label in source.index.names
+        index = None if indexed else source.index
+        name, data = "The table of features", source.reset_index(drop=not indexed)
     else:
         path = existing_path(source)
-        name, data = str(path), _read_vector(path, layer, encoding)
+        name, data, index = str(path), _read_vector(path, layer, encoding), None
     expected = [label or "label", *LONGITUDE, *LATITUDE, *X, *Y, *GEOMETRY, *START, *END]
     table = read_table(
         name if data is None else data, expected, sheet=layer, encoding=encoding, decimal=decimal
@@ -93,9 +101,7 @@ def read_features(
     columns = {c: table.values(c) for c in table.frame.columns if c not in (held_in, "geometry")}
     if label is not None:
         column = table.require(label, "label=")
-        labels = table.labels(column)
-        if labels.isna().all():
-            raise ValueError(f"{name}: column {column!r} is blank. Name another with label=.")
+        labels = read_labels(table, column)
         if (other := table.find("label")) is not None:
             displaced = columns.pop(other)
             if other != column and not table.labels(other).equals(labels):
@@ -105,9 +111,9 @@ def read_features(
         del columns[column]
         columns[period] = pd.Series(days, table.frame.index)
     features = gpd.GeoDataFrame(columns, index=table.frame.index, geometry=geometry)
-    if isinstance(source, pd.DataFrame) and source.index.names == [None]:
-        return features.set_axis(source.index[features.index - 1])
-    return features.reset_index(drop=True)
+    if index is None:
+        return features.reset_index(drop=True)
+    return features.set_axis(index[features.index - 1])
 
 
 def _as_crs(crs: Any) -> pyproj.CRS | None:
@@ -186,7 +192,7 @@ def _table_shapes(table: Table, crs: pyproj.CRS | None) -> tuple[np.ndarray, Any
     if not pairs:
         raise table.lacks("coordinates", "Name them longitude and latitude, x and y, or wkt.")
     x, y = pairs[-1] if crs is not None and crs.is_projected else pairs[0]
-    return shapely.points(_coordinates(table, x), _coordinates(table, y)), None
+    return shapely.points(read_coordinates(table, x), read_coordinates(table, y)), None
 
 
 def _shape(cell: Any) -> Any:
@@ -197,25 +203,3 @@ def _shape(cell: Any) -> Any:
         parse = shapely.from_geojson if cell.startswith("{") else shapely.from_wkt
         return parse(cell, on_invalid="ignore")
     return cell if shapely.is_geometry(cell) else None
-
-
-def _coordinates(table: Table, column: Any) -> np.ndarray:
-    values = table.frame[column]
-    numbers, other = parse_numbers(values, table.decimal, table.name)
-    numbers[other] = [_degrees(cell) for cell in as_text(values[other])]
-    if (unread := other & np.isnan(numbers)).any():
-        problem = f"is no coordinate. Rows left without a place: {unread.sum()}."
-        warnings.warn(str(cell_error(values, unread, table.name, problem)), stacklevel=5)
-    return numbers
-
-
-def _degrees(text: str) -> float:
-    """An angle as a GPS receiver shows it, such as 12°30'15"S or W 55.25."""
-    if not (match := _ANGLE.fullmatch(text.upper())):
-        return np.nan
-    before, *parts, after = match.groups("0")
-    degrees, minutes, seconds = (float(part.replace(",", ".")) for part in parts)
-    if max(minutes, seconds) > 60 or (degrees % 1 and minutes):
-        return np.nan
-    sign = -1 if {before, after} & {"-", "S", "W"} else 1
-    return sign * (degrees + minutes / 60 + seconds / 3600)

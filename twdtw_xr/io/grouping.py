@@ -36,21 +36,20 @@ def find_id_column(table: Table, name: str | None, label: Any, long: bool) -> An
         return table.require(name, "sample_id=")
     for candidate in known.ID:
         if (column := table.find(candidate)) is not None and column != label:
-            ids = table.frame[column]
+            ids = table.labels(column).dropna()
             # In a long table, a column that never repeats numbers the rows.
-            if candidate in known.OWN_ID or not long or (not ids.is_unique and ids.nunique() > 1):
+            if candidate in known.OWN_ID or not long or not ids.is_unique:
                 return column
     return None
 
 
 def identify(
     table: Table, id_column: Any, label_column: Any, date_column: Any, dim: str
-) -> tuple[np.ndarray, np.ndarray, dict[str, pd.Series]]:
-    """Each row's series, each series' first row, and the series' ids and labels."""
+) -> tuple[np.ndarray, dict[str, pd.Series]]:
+    """Each row's series, and the series' ids and labels."""
     frame = table.frame
-    ids, labels = (None if c is None else table.labels(c) for c in (id_column, label_column))
-    if labels is not None and labels.isna().all():
-        raise ValueError(f"{table.name}: column {label_column!r} is blank. Name another (label=).")
+    ids = None if id_column is None else table.labels(id_column)
+    labels = None if label_column is None else known.read_labels(table, label_column)
     row_per_series = date_column is None and layouts.band_column(table) is None
     if row_per_series:
         series = np.arange(len(frame))
@@ -66,6 +65,10 @@ def identify(
             problem = "is blank. Every row needs its id, in the column that sample_id= names."
             raise cell_error(frame[id_column], ids.isna(), table.name, problem)
         series = _group([ids])
+        # A field may return with another period. Periods of one row each are composites.
+        if (start := table.find(*known.START)) is not None and layouts.filled(frame[start]).all():
+            periods = _group([ids, frame[start]])
+            series = periods if 2 * (periods.max() + 1) <= len(periods) else series
     if labels is not None:
         shared = labels.groupby(series).transform("first")
         if (differs := (labels.notna() & (labels != shared)).to_numpy(bool)).any():
@@ -77,7 +80,7 @@ def identify(
         labels = shared
     first = np.flatnonzero(~pd.Series(series).duplicated())
     coords = {dim: pd.Series(np.arange(len(first))) if ids is None else ids.iloc[first]}
-    return series, first, coords if labels is None else coords | {"label": labels.iloc[first]}
+    return series, coords if labels is None else coords | {"label": labels.iloc[first]}
 
 
 def _group(keys: list[pd.Series | None]) -> np.ndarray:

@@ -1,13 +1,15 @@
 """The column names that tables of samples and series use, best first."""
 
 import re
+import unicodedata
+import warnings
 
 import numpy as np
 import pandas as pd
 
-from twdtw_xr.io.columns import as_text, cell_error
+from twdtw_xr.io.columns import as_text, cell_error, column_key, parse_numbers
 from twdtw_xr.io.date_columns import parse_dates
-from twdtw_xr.io.tables import Table, column_key
+from twdtw_xr.io.tables import Table
 
 
 def _names(names: str, *endings: str) -> tuple[str, ...]:
@@ -37,6 +39,10 @@ _BAND = re.compile(
     r"(nd[a-z]{1,2}i|evi|[mo]?savi|nbr|ndre|gndvi|lai|fapar|blue|green|red|rededge|nir|swir|mir"
     r"|vv|vh|value|(sr)?b(and)?\d+a?)\d*"
 )
+_PART = r"(\d+(?:[.,]\d+)?)"
+_ANGLE = re.compile(
+    rf"([-NSEW]?) *{_PART}(?:[°º: ]+{_PART})?(?:['\u2032\u2019: ]+{_PART})?[^\w-]*º? *([NSEW]?)"
+)
 
 
 def is_band_name(name: object) -> bool:
@@ -54,14 +60,53 @@ def is_counter_name(name: object) -> bool:
     return bool(_COUNTER.fullmatch(column_key(name)))
 
 
-def read_periods(
-    table: Table, dayfirst: bool | None, rows: np.ndarray | slice = slice(None)
-) -> dict[str, tuple[object, np.ndarray]]:
+def read_labels(table: Table, column: object) -> pd.Series:
+    """The column of classes, with a note on those that look like slips of the pen."""
+    labels = table.labels(column)
+    alike: dict[str, str] = {}
+    if labels.isna().all():
+        raise ValueError(f"{table.name}: column {column!r} is blank. Name another with label=.")
+    for label in labels.dropna().unique() if labels.dtype == object else ():
+        key = re.sub(r"[\s_-]+", " ", unicodedata.normalize("NFKC", label).casefold()).rstrip(".,;")
+        if alike.setdefault(key, label) != label:
+            warnings.warn(
+                f"{table.name}: the labels {alike[key]!r} and {label!r} are separate classes. "
+                "If they are one, spell them alike.",
+                stacklevel=3,
+            )
+            break
+    return labels
+
+
+def read_coordinates(table: Table, column: object) -> np.ndarray:
+    """A column of numbers or angles, NaN where a cell is neither."""
+    values = table.frame[column]
+    numbers, other = parse_numbers(values, table.decimal, table.name)
+    numbers[other] = [_degrees(cell) for cell in as_text(values[other])]
+    if (unread := other & np.isnan(numbers)).any():
+        problem = f"is no coordinate. Rows left without a place: {unread.sum()}."
+        warnings.warn(str(cell_error(values, unread, table.name, problem)), stacklevel=5)
+    return numbers
+
+
+def _degrees(text: str) -> float:
+    """An angle as a GPS receiver shows it, such as 12°30'15"S or W 55.25."""
+    if not (match := _ANGLE.fullmatch(text.upper())):
+        return np.nan
+    before, *parts, after = match.groups("0")
+    degrees, minutes, seconds = (float(part.replace(",", ".")) for part in parts)
+    if max(minutes, seconds) > 60 or (degrees % 1 and minutes):
+        return np.nan
+    sign = -1 if {before, after} & {"-", "S", "W"} else 1
+    return sign * (degrees + minutes / 60 + seconds / 3600)
+
+
+def read_periods(table: Table, dayfirst: bool | None) -> dict[str, tuple[object, np.ndarray]]:
     """``start_date`` and ``end_date``, if the table has them: each one's column and its days."""
     found = {}
     for period, names in (("start_date", START), ("end_date", END)):
         if (column := table.find(*names)) is not None:
-            cells = table.frame[column].iloc[rows]
+            cells = table.frame[column]
             text = as_text(cells.drop_duplicates())
             if column == period or (text == "").all() or text.str.contains(r"\d").any():
                 found[period] = cells

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from twdtw_xr.io import known_columns as known
-from twdtw_xr.io.columns import as_text, cell_error, parse_numbers
+from twdtw_xr.io.columns import as_text, cell_error, column_key, parse_numbers
 from twdtw_xr.io.date_columns import parse_dates, read_date
-from twdtw_xr.io.tables import Table, column_key
+from twdtw_xr.io.tables import Table
 
 # Prefixes that settle a column's role where its name and values would mislead.
 BAND_MARK, SAMPLE_MARK = "band:", "sample:"
@@ -36,12 +36,12 @@ def long_layout(
     table: Table,
     date: Any,
     columns: list[Any],
-    first: np.ndarray,
+    series: np.ndarray,
     wanted: Sequence[str] | None,
     dayfirst: bool | None,
 ) -> Layout:
-    """A row per date. ``first`` is, for each row, the first row of its series."""
-    flat = [column for column in columns if _is_flat(table.frame[column], first)]
+    """A row per date. ``series`` numbers the series of each row."""
+    flat = [column for column in columns if _is_flat(table.frame[column], series)]
     candidates = [c for c in columns if _is_band(table, c, flat=c in flat)]
     if not candidates:  # The band is one that happens to be flat.
         candidates = [c for c in columns if _is_band(table, c, flat=False)]
@@ -74,14 +74,15 @@ def wide_layout(table: Table, columns: list[Any], dayfirst: bool | None) -> Layo
             raise ValueError(f"{table.name}: the column name {column!r} is no valid date.")
     names, texts = zip(*dated.values(), strict=True)
     days = parse_dates(pd.Series(texts, ["of names"] * len(texts)), dayfirst, table.name)
+    # Bands share a slot per day, and a second scene of that day gets its own.
+    scene = pd.Series(days).groupby([days, np.array(names)]).cumcount()
+    slots, distinct = pd.MultiIndex.from_arrays([days, scene]).factorize()
     count = len(table.frame)
-    bands = {
-        name: np.full((len(dated), count), np.nan, np.float32) for name in dict.fromkeys(names)
-    }
-    for position, (column, name) in enumerate(zip(dated, names, strict=True)):
-        bands[name][position] = _numbers(table, column)
-    bands = {name: values.ravel() for name, values in bands.items()}
-    return Layout(np.tile(np.arange(count), len(days)), np.repeat(days, count), bands, rest)
+    bands = {name: np.full(len(distinct) * count, np.nan) for name in dict.fromkeys(names)}
+    for column, name, slot in zip(dated, names, slots, strict=True):
+        bands[name].reshape(-1, count)[slot] = _numbers(table, column)
+    days = np.repeat(distinct.get_level_values(0).to_numpy(), count)
+    return Layout(np.tile(np.arange(count), len(distinct)), days, bands, rest)
 
 
 def split_dated_name(column: Any) -> tuple[str, str] | None:
@@ -129,14 +130,33 @@ def _band_name(column: Any) -> str:
     return str(column).removeprefix(BAND_MARK)
 
 
-def _is_flat(values: pd.Series, first: np.ndarray) -> bool:
+def first_filled(values: pd.Series, series: np.ndarray) -> np.ndarray:
+    """Each series' first row with a value, or else its first: people often fill in just one."""
+    rows = np.argsort(~filled(values), kind="stable")
+    first = np.empty(series.max() + 1, int)
+    rows = rows[~pd.Series(series[rows]).duplicated()]
+    first[series[rows]] = rows
+    return first
+
+
+def filled(values: pd.Series) -> np.ndarray:
+    """Which cells are not blank."""
+    return (values.notna() & (values.dtype.kind not in "OU" or values != "")).to_numpy(bool)
+
+
+def _is_flat(values: pd.Series, series: np.ndarray) -> bool:
+    """Whether no series has two different values."""
     # A look at the start settles most bands, whose distinct values are many.
     for end in (1000, None):
         try:
             codes, _ = pd.factorize(values.iloc[:end])
         except TypeError:  # Lists and records
             return False
-        if (codes != codes[first[:end]]).any():
+        given = filled(values.iloc[:end])
+        owners, codes = series[:end][given], codes[given]
+        any_code = np.empty(series.max() + 1, int)
+        any_code[owners] = codes
+        if (codes != any_code[owners]).any():
             return False
     return True
 

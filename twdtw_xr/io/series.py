@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +12,16 @@ import xarray as xr
 
 from twdtw_xr.io import grouping, layouts
 from twdtw_xr.io import known_columns as known
-from twdtw_xr.io.columns import parse_numbers
+from twdtw_xr.io.columns import column_key
 from twdtw_xr.io.staging import PathLike, staged_file
-from twdtw_xr.io.tables import PARQUET_SUFFIXES, Table, column_key, read_table, write_table
-from twdtw_xr.series.arrays import as_series, bands_of, from_observations
+from twdtw_xr.io.tables import PARQUET_SUFFIXES, Table, read_table, write_table
+from twdtw_xr.series.arrays import as_series, bands_of, from_observations, labels_of
+
+# Names that reading would give a meaning or another spelling.
+_RESPELLED = known.LONGITUDE[1:] + known.LATITUDE[1:] + known.START[1:] + known.END[1:]
+_SPECIAL = set(
+    map(column_key, known.OWN_ID + known.DATE + known.BAND_NAME + known.GEOMETRY + _RESPELLED)
+)
 
 
 def read_series(
@@ -76,13 +83,14 @@ def read_series(
     date_column = data.require(date, "date=") if date else grouping.find_date_column(data)
     label_column = grouping.find_label_column(data, label, required=dim == "pattern")
     id_column = grouping.find_id_column(data, sample_id, label_column, long=date_column is not None)
-    columns = [c for c in data.frame.columns if c not in (date_column, label_column, id_column)]
+    taken = (date_column, label_column, id_column, data.find(*known.GEOMETRY))
+    columns = [column for column in data.frame.columns if column not in taken]
 
-    series, first, coords = grouping.identify(data, id_column, label_column, date_column, dim)
+    series, coords = grouping.identify(data, id_column, label_column, date_column, dim)
     if date_column is None:
         layout = layouts.wide_layout(data, columns, dayfirst)
     else:
-        layout = layouts.long_layout(data, date_column, columns, first[series], wanted, dayfirst)
+        layout = layouts.long_layout(data, date_column, columns, series, wanted, dayfirst)
     layout = layouts.split_bands(data, layout)
     if len(wanted) == 1 and list(layout.bands) == ["value"]:
         names, values = wanted, layout.bands["value"][:, None].astype(float)
@@ -96,20 +104,25 @@ def read_series(
     observed = np.isfinite(values)
     if not observed[dated].any():
         raise ValueError(f"{data.name} has no value of {names} with a date.")
+    if empty := [name for name, seen in zip(names, observed.T, strict=True) if not seen.any()]:
+        warnings.warn(f"{data.name} has no value of {empty}. Pick others with band=.", stacklevel=2)
     if lost := observed[~dated].any(axis=1).sum():
         warnings.warn(f"{data.name}: rows left out for lack of a date: {lost}.", stacklevel=2)
-    coords = _describe(data, layout.descriptive, first, dayfirst, dim) | coords
+    coords = _describe(data, layout.descriptive, series, dayfirst, dim) | coords
     labelled = coords.get("label", coords[dim]).notna().to_numpy()
     if not labelled.all():
         count = (~labelled).sum()
         warnings.warn(f"{data.name}: series left out for lack of a label: {count}.", stacklevel=2)
     index = series[layout.rows]
-    keep = dated & labelled[index]
+    kept = labelled & (np.bincount(index[dated], minlength=len(labelled)) > 0)
+    keep = dated & kept[index]
+    if not keep.any():
+        raise ValueError(f"{data.name} has no series with both a label and a date.")
     return from_observations(
-        (labelled.cumsum() - 1)[index[keep]],
+        (kept.cumsum() - 1)[index[keep]],
         layout.days[keep],
         values[keep] * scale + offset,
-        {name: _plain(column[labelled]) for name, column in coords.items()},
+        {name: _plain(column[kept]) for name, column in coords.items()},
         dim,
         names,
     )
@@ -153,17 +166,18 @@ def write_series(series: xr.DataArray, path: PathLike, *, overwrite: bool = Fals
 
 
 def _describe(
-    table: Table, columns: list[Any], first: np.ndarray, dayfirst: bool | None, dim: str
+    table: Table, columns: list[Any], series: np.ndarray, dayfirst: bool | None, dim: str
 ) -> dict[str, pd.Series]:
     """The other coordinates, with the usual names for places and periods."""
-    table = Table(table.frame.iloc[first][columns], table.name, table.typed, table.decimal)
+    index = table.frame.index[~pd.Series(series).duplicated()]
+    cells = {c: table.frame[c].array[layouts.first_filled(table.frame[c], series)] for c in columns}
+    table = replace(table, frame=pd.DataFrame(cells, index))
     coords = {}
     for name, (column, days) in known.read_periods(table, dayfirst).items():
         coords[column] = name, pd.Series(days)
     for name, names in (("longitude", known.LONGITUDE), ("latitude", known.LATITUDE)):
         if (column := table.find(*names)) is not None:
-            numbers, _ = parse_numbers(table.frame[column], table.decimal, table.name)
-            coords[column] = name, pd.Series(numbers)
+            coords[column] = name, pd.Series(known.read_coordinates(table, column))
     for column in columns:
         if column not in coords and not str(column).startswith("Unnamed: "):
             name = str(column).removeprefix(layouts.SAMPLE_MARK)
@@ -192,18 +206,17 @@ def _long_frame(series: xr.DataArray) -> pd.DataFrame:
     rows, times = np.nonzero(written)
     ids = series[dim].to_numpy()
     columns = {"sample_id": ids if pd.Index(ids).is_unique else np.arange(len(ids))}
-    taken = {column_key(name) for name in (*known.OWN_ID, *known.DATE, *known.BAND_NAME)}
-    for name in sorted(series.coords, key=lambda name: name != "label"):
-        if name != dim and series[name].dims == (dim,):
-            marked = known.is_band_name(name) or column_key(name) in taken
-            column = series[name].to_numpy()
-            columns[layouts.SAMPLE_MARK * marked + str(name)] = (
-                column.astype(float) if column.dtype.kind == "f" else column
-            )
+    if "label" in series.coords or (dim == "pattern" and ids.dtype.kind not in "iu"):
+        columns["label"] = labels_of(series, "series")
+    for name, coord in series.coords.items():
+        if name not in (dim, "label") and coord.dims == (dim,):
+            marked = known.is_band_name(name) or column_key(name) in _SPECIAL
+            cells = coord.astype(float) if coord.dtype.kind == "f" else coord
+            columns[layouts.SAMPLE_MARK * marked + str(name)] = cells.to_numpy()
     frame = pd.DataFrame(columns).take(rows).reset_index(drop=True)
     frame["date"] = series["time"].to_numpy()[times]
     for name, column in zip(_band_names(series), values[written].T, strict=True):
-        flat = pd.Series(column).groupby(rows).nunique(dropna=False).max() == 1
+        flat = pd.Series(column).groupby(rows).nunique().max() <= 1
         plain = known.is_band_name(name) or not (flat or known.is_descriptive_name(name))
         frame[name if plain and name not in frame else layouts.BAND_MARK + name] = column
     return frame
