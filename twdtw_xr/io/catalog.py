@@ -5,6 +5,7 @@ import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import takewhile
 from pathlib import Path
 
 from twdtw_xr.io.dating import Files, date_layers
@@ -153,8 +154,8 @@ def _renamed(layers: list[Layer], name: str) -> list[Layer]:
 def _open(paths: list[str]) -> Files:
     rasters = [path for path in paths if not holds_arrays(path)]
     opened = dict(zip(rasters, in_threads(raster_layers, rasters), strict=True))
-    shared = os.path.commonprefix(paths)
-    root = max(shared.rfind("/"), shared.rfind(os.sep)) + 1
+    folders = zip(*(re.split(r"[/\\]", path)[:-1] for path in paths), strict=False)
+    root = sum(len(level[0]) + 1 for level in takewhile(lambda f: len(set(f)) == 1, folders))
     files: Files = {}
     for path in paths:
         name = path[root:].removesuffix(Path(path).suffix).replace(os.sep, "/")

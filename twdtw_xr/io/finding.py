@@ -13,8 +13,8 @@ Source = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 MAX_FILES = 100_000
 _ARRAYS = (".nc", ".nc4", ".cdf", ".zarr")
 _RASTERS = (".tif", ".tiff", ".gtif", ".jp2", ".vrt", ".img", ".bil", ".bsq", ".dat", ".asc")
-_SIDE_FILES = (".xml", ".ovr", ".msk", ".aux", ".tfw", ".prj", ".hdr", ".qml", ".json", ".txt")
-_SIDE_FILES += (".csv", ".dbf", ".cpg", ".png", ".jpg", ".gpkg")
+_SIDE_FILES = {".xml", ".ovr", ".msk", ".aux", ".tfw", ".prj", ".hdr", ".qml", ".json", ".txt"}
+_SIDE_FILES |= {".csv", ".dbf", ".cpg", ".png", ".jpg", ".gpkg"}
 _MAP_LAYER = re.compile(r"(classification|distance|confidence|observations)(_[\d-]{10})?\.tif")
 
 

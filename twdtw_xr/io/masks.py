@@ -23,8 +23,7 @@ class MaskRule:
     ) -> "MaskRule":
         """The user's rule, or the default one if it suits the mask."""
         if values is None and bits is None:
-            _refuse_classes(layers)
-            return cls()
+            return cls(_default_values(layers))
         if not (values or bits):
             raise ValueError("mask_values= or mask_bits= is empty. To drop nothing, omit mask=.")
         width = min(8 * layers[0].dtype.itemsize, 32)
@@ -46,12 +45,14 @@ class MaskRule:
         return drop
 
 
-def _refuse_classes(layers: Sequence[Layer]) -> None:
-    """Refuse a mask in which zero does not mean clear, as it would blank the cube."""
+def _default_values(layers: Sequence[Layer]) -> tuple[float, ...]:
+    """Nothing where zero means clear. Dropping all else would blank the cube with other masks."""
     layer = layers[0]
     zero_is_nodata = 0 in layer.packing.fills
     found = probe(layers, lambda found: (pooled(found) == (1 if zero_is_nodata else 0)).any())
     levels = np.unique(pooled(found))
+    if levels.tolist() == [1] and not zero_is_nodata:  # a flag, and nodata where it is not set
+        return (1,)
     flags = levels[(levels != 0) & (levels != 255)]
     never_zero = levels.size and 0 not in levels and not (zero_is_nodata and flags.size < 2)
     if never_zero or "scl" in plain(layer.name) or (flags.size > 2 and flags.max() > 4):
@@ -61,3 +62,4 @@ def _refuse_classes(layers: Sequence[Layer]) -> None:
             "pixels too. Say what to drop: mask_values=[0, 1, 3, 8, 9, 10] for Sentinel-2's SCL, "
             "mask_bits=[0, 1, 2, 3, 4] for Landsat's QA_PIXEL, mask_bits=[1, 2, 3] for Fmask."
         )
+    return ()

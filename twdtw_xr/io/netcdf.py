@@ -5,6 +5,7 @@ from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -24,7 +25,8 @@ class ArrayFile(Store):
     dtype: np.dtype
 
     def _read(self, indexes: Sequence[int], rows: slice, columns: slice) -> tuple[np.ndarray, None]:
-        dims, picks, places = self.dims, {self.dims["y"]: rows, self.dims["x"]: columns}, []
+        dims, places = self.dims, []
+        picks: dict[Hashable, Any] = {dims["y"]: rows, dims["x"]: columns}
         wanted = np.divmod(indexes, self.variable.sizes.get(dims.get("band"), 1))
         for role, along in zip(("time", "band"), wanted, strict=True):
             unique, place = np.unique(along, return_inverse=True)
@@ -40,7 +42,7 @@ class ArrayFile(Store):
 def array_layers(path: str) -> list[Layer]:
     """A layer for each date and band of each variable that has rows and columns."""
     engine = "zarr" if Path(path).is_dir() else "netcdf4"
-    options = {"consolidated": False} if engine == "zarr" else {}
+    options: dict[str, Any] = {"consolidated": False} if engine == "zarr" else {}
     try:
         with xr.open_dataset(
             path,

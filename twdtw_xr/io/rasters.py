@@ -1,6 +1,5 @@
 """Layers in the raster formats that GDAL reads."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import rasterio
 from rasterio.enums import ColorInterp, MaskFlags
-from rasterio.errors import NotGeoreferencedWarning, RasterioError
+from rasterio.errors import RasterioError
 
 from twdtw_xr.io.layers import Layer, Packing, Store, unreadable
 from twdtw_xr.io.name_dates import dates_in
@@ -20,8 +19,15 @@ _TIME_TAGS = (
     *("date_acquired", "sensing_time", "rangebeginningdate", "time_coverage_start", "start_date"),
 )
 
-# Pixels are read without their georeferencing, and catch_warnings is not safe in threads.
-warnings.filterwarnings("ignore", category=NotGeoreferencedWarning, module="rasterio")
+
+class _Pixels(rasterio.DatasetReader):
+    """A file opened without its georeferencing, which takes as long to parse as a tile."""
+
+    def read_crs(self) -> None:
+        return None
+
+    def read_transform(self) -> list[float]:
+        return [0, 1, 0, 0, 0, 1]
 
 
 @dataclass(eq=False)
@@ -36,12 +42,10 @@ class RasterFile(Store):
         self, indexes: Sequence[int], rows: slice, columns: slice
     ) -> tuple[np.ndarray, np.ndarray | None]:
         window = (rows.start, rows.stop), (columns.start, columns.stop)
-        # Parsing the CRS and looking for side files cost more than decoding a tile.
-        bare = self.driver == "GTiff" and not self.masked
-        options = {"GEOREF_SOURCES": "NONE"} if bare else {}
+        bare = self.driver == "GTiff" and not self.masked  # needs no side file
         with (
             rasterio.Env(GDAL_DISABLE_READDIR_ON_OPEN="EMPTY_DIR" if bare else "TRUE"),
-            rasterio.open(self.path, driver=self.driver, **options) as file,
+            _Pixels(self.path, driver=self.driver) as file,
         ):
             bands = [index + 1 for index in indexes]
             if len(set(file.dtypes)) == 1:

@@ -1,10 +1,13 @@
 """Windows of a cube, read from its files in one pass: decoded, masked and merged by day."""
 
+import hashlib
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
 
+import dask.array as da
 import numpy as np
 from affine import Affine
 
@@ -31,30 +34,54 @@ class CubeReader:
     rule: MaskRule = MaskRule()  # noqa: RUF009  (frozen)
     ndvi: bool = False
     merge: bool = True
+    banded: bool = False
 
     dtype = np.dtype(np.float32)
 
     @property
     def shape(self) -> tuple[int, ...]:
         bands = 1 if self.ndvi else len(self.days[0][0].bands)
-        return len(self.days), *([bands] if bands > 1 else []), *self.grid.shape
+        return len(self.days), *([bands] if bands > 1 or self.banded else []), *self.grid.shape
 
     @property
     def ndim(self) -> int:
         return len(self.shape)
 
-    def __getitem__(self, key: tuple[slice | int, ...]) -> np.ndarray:
-        key = (*key, *[slice(None)] * (self.ndim - len(key)))
-        picked = [range(size)[part] for size, part in zip(self.shape, key, strict=True)]
-        spans = [span if isinstance(span, range) else range(span, span + 1) for span in picked]
-        shape = [len(span) for span in picked if isinstance(span, range)]
-        if not all(spans):
-            return np.empty(shape, self.dtype)
-        rows, columns = (range(min(s[0], s[-1]), max(s[0], s[-1]) + 1) for s in spans[-2:])
-        block = self._read(spans[0], spans[1] if self.ndim == 4 else range(1), rows, columns)
-        return block[..., :: spans[-2].step, :: spans[-1].step].reshape(shape)
+    def lazy(self, chunks: tuple[tuple[int, ...], ...], name: str | None = None) -> da.Array:
+        """A dask array, under a name that changes only with the files and the settings."""
+        meta = np.empty((0,) * self.ndim, self.dtype)
+        return da.from_array(self, chunks, name or self._name(chunks), meta=meta)
 
-    def _read(self, times: range, bands: range, rows: range, columns: range) -> np.ndarray:
+    def with_band(self, flat: da.Array) -> da.Array:
+        """This reader's dask array again, with a band axis of length one. ``as_cube`` asks."""
+        chunks = flat.chunks[0], (1,), *flat.chunks[1:]
+        return replace(self, banded=True).lazy(chunks, flat.name.replace("-", "_band-"))
+
+    def _name(self, chunks: tuple[tuple[int, ...], ...]) -> str:
+        scenes = [
+            (i, x) for i, day in enumerate(self.days) for s in day for x in (*s.bands, s.mask)
+        ]
+        layout = [x and (i, x.store.path, x.label, x.index, x.packing) for i, x in scenes]
+        versions = [_version(path) for path in sorted({x.store.path for _, x in scenes if x})]
+        settings = self.grid.shape, tuple(self.grid.transform), self.rule, self.ndvi, self.merge
+        identity = repr((layout, versions, settings, chunks))
+        return "open_cube-" + hashlib.sha256(identity.encode()).hexdigest()[:32]
+
+    def __getitem__(self, key: tuple[Any, ...]) -> np.ndarray:
+        key = (*key, *[slice(None)] * (self.ndim - len(key)))
+        picked = [np.arange(size)[part] for size, part in zip(self.shape, key, strict=True)]
+        shape = [part.size for part in picked if part.ndim]
+        if 0 in shape:
+            return np.empty(shape, self.dtype)
+        times, *bands, rows, columns = map(np.ravel, picked)
+        spans = (range(part.min(), part.max() + 1) for part in (rows, columns))
+        block = self._read(times, bands[0] if bands else [0], *spans)
+        for axis, part in ((2, rows), (3, columns)):
+            if (np.diff(part) != 1).any():
+                block = block.take(part - part.min(), axis)
+        return block.reshape(shape)
+
+    def _read(self, times: Any, bands: Any, rows: range, columns: range) -> np.ndarray:
         corner = self.grid.transform * Affine.translation(columns.start, rows.start)
         used = range(2) if self.ndvi else bands
         days = [
@@ -130,6 +157,11 @@ class _Window:
                 picks.append(None if (np.diff(places) == 1).all() else places - places.min())
             self.places[id(grid)] = spans, picks
         return self.places[id(grid)]
+
+
+def _version(path: str) -> list[tuple[int, int]]:
+    files = sorted(Path(path).rglob("*")) if Path(path).is_dir() else [Path(path)]
+    return [(stat.st_mtime_ns, stat.st_size) for stat in (f.stat() for f in files if f.exists())]
 
 
 def _decode(layer: Layer, stored: np.ndarray, hidden: np.ndarray | None, out: np.ndarray) -> None:

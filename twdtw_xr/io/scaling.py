@@ -31,7 +31,8 @@ def settle_packing(
         tags = layer.packing._replace(fills=tuple(dict.fromkeys((*nodata, *layer.packing.fills))))
         layer.packing = tags
         alike[layer.dtype.kind == "f", tags, offset(layer.day), _provider(layer)].append(layer)
-    name, notes = layers[0].name, []
+    name = layers[0].name
+    notes: list[str] = []
     for (_, tags, shift, provider), members in alike.items():
         if mentions(name, QUALITY) or mentions(name, OTHER):
             for layer in members:
@@ -57,7 +58,7 @@ def _overruled(packing: Packing, scale: float | None, offset: float | None) -> P
     )
     if offset and abs(offset) >= 100 and packing.scale <= 1e-3:
         raise ValueError(
-            f"offset= is added after scaling: give offset={offset * packing.scale:g}, not {offset:g}."
+            f"offset= is added after scaling: give {offset * packing.scale:g}, not {offset:g}."
         )
     return packing
 

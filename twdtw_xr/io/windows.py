@@ -2,13 +2,14 @@
 
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from affine import Affine
+from dask.array.core import normalize_chunks
 
-from twdtw_xr.io.layers import Layer
+from twdtw_xr.io.layers import Layer, Store
 from twdtw_xr.mapping.grid import Grid
 
 _CHUNK_BYTES = 64e6
@@ -73,12 +74,32 @@ def crop(grid: Grid, area: Any) -> tuple[Grid, tuple[int, int]]:
     return Grid((len(spans[0]), len(spans[1])), transform, grid.crs), (spans[0][0], spans[1][0])
 
 
-def chunk_size(block: tuple[int, int], shape: tuple[int, int], layers: int) -> tuple[int, int]:
+def chunking(
+    sizes: dict[str, int], store: Store, corner: tuple[int, int], asked: Any
+) -> tuple[tuple[int, ...], ...]:
+    """The chunks of a cube that starts at ``corner`` of the store, unless ``asked`` otherwise."""
+    depth = sizes["time"] * sizes.get("band", 1)
+    chunks: dict[str, Any] = dict.fromkeys(sizes, -1)
+    steps = _chunk_size(store.block, store.grid.shape, depth)
+    for dim, step, start in zip("yx", steps, corner, strict=True):
+        chunks[dim] = _aligned(sizes[dim], step, start)
+    if isinstance(asked, int):
+        asked = asked, asked
+    if isinstance(asked, tuple | list):
+        asked = dict(zip(list(sizes)[-len(asked) :], asked, strict=True))
+    if asked not in (None, "auto"):
+        if not isinstance(asked, Mapping) or set(asked) - {*sizes, "band"}:
+            raise ValueError(f"chunks= must be a size, or sizes for {list(sizes)}, not {asked!r}.")
+        chunks = {dim: asked.get(dim, size) for dim, size in chunks.items()}
+    return normalize_chunks(tuple(chunks.values()), tuple(sizes.values()), dtype=np.float32)
+
+
+def _chunk_size(block: tuple[int, int], shape: tuple[int, int], layers: int) -> tuple[int, int]:
     """Rows and columns of a chunk that holds all layers and follows the files' blocks."""
     pixels = _CHUNK_BYTES / (4 * layers)
     height, width = min(block[0], shape[0]), min(block[1], shape[1])
     if height * width * 4 * layers > _LARGEST_BLOCK:
-        height = 1 if width == shape[1] else max(_power_of_two(pixels / width), 16)
+        return _power_of_two(_LARGEST_BLOCK / (4 * layers * width)), width
     if width == shape[1]:
         rows = _power_of_two(1.25 * pixels / width)
         return (rows if rows >= 4 * height else max(rows // height, 1) * height), width
@@ -87,11 +108,11 @@ def chunk_size(block: tuple[int, int], shape: tuple[int, int], layers: int) -> t
         if rows * columns <= 1.25 * pixels:
             break
     count = max(1.25 * pixels / (rows * columns), 1)
-    across = min(int(count), math.ceil(shape[1] / columns))
+    across = min(_power_of_two(count), math.ceil(shape[1] / columns))
     return rows * int(count / across), columns * across
 
 
-def aligned(size: int, step: int, start: int) -> tuple[int, ...]:
+def _aligned(size: int, step: int, start: int) -> tuple[int, ...]:
     """Chunks of a cropped axis that break where those of the whole axis would."""
     edges = [0, *range(step - start % step, size, step), size] if size > step else [0, size]
     return tuple(np.diff(edges).tolist())

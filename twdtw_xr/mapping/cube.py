@@ -46,7 +46,7 @@ def as_cube(obj: xr.DataArray | xr.Dataset) -> xr.DataArray:
     arrays = [obj] if isinstance(obj, xr.DataArray) else _bands_of(obj)
     first = arrays[0]
     dims = find_dims(first)
-    layers = [_unpacked(_arranged(array.variable, dims)) for array in arrays]
+    layers = [_unpacked(_with_band(_arranged(array.variable, dims))) for array in arrays]
     values = layers[0] if len(layers) == 1 else xr.Variable.concat(layers, "band")
     coords: dict[str, Any] = {
         "time": cube_times(first, dims["time"]),
@@ -55,7 +55,7 @@ def as_cube(obj: xr.DataArray | xr.Dataset) -> xr.DataArray:
     }
     doy = (obj.variables if isinstance(obj, xr.Dataset) else obj.coords.variables).get("doy")
     if doy is not None and {dims["time"], dims["y"], dims["x"]} <= set(doy.dims):
-        coords["doy"] = _arranged(doy, dims)[:, 0]
+        coords["doy"] = _arranged(doy, {role: dims[role] for role in ("time", "y", "x")})
     attrs = {key: value for key, value in obj.attrs.items() if key not in _SPENT}
     cube = xr.DataArray(values.data, coords, DIMS, attrs=attrs)
     cube.name = str(coords["band"][0]) if len(coords["band"]) == 1 else None
@@ -173,13 +173,32 @@ def band_labels(array: xr.DataArray, dims: dict[str, Hashable]) -> list[str]:
 
 
 def _arranged(variable: xr.Variable, dims: dict[str, Hashable]) -> xr.Variable:
-    order = [dims[role] for role in DIMS if role in dims and dims[role] in variable.dims]
+    roles = [role for role in DIMS if dims.get(role) in variable.dims]
+    order = [dims[role] for role in roles]
     if stray := {dim: 0 for dim in variable.dims if dim not in order}:
         variable = variable.isel(stray)
     if variable.chunks is None and not variable._in_memory:  # still in its file: leave it there
         variable = variable.chunk({d: "auto" if d in order[-2:] else -1 for d in order})
     data = variable.data if variable.dims == tuple(order) else variable.transpose(*order).data
-    return xr.Variable(DIMS, data if len(order) == 4 else data[:, None], variable.attrs)
+    return xr.Variable(roles, data, variable.attrs)
+
+
+def _with_band(variable: xr.Variable) -> xr.Variable:
+    data = variable.data
+    if variable.ndim == 4:
+        return variable
+    if variable.chunks is None:
+        return xr.Variable(DIMS, data[:, None], variable.attrs)
+    # Indexing with None would spell out a task for each chunk, and dask cannot see through it
+    # to read only the window of a later slice.
+    original = f"original-{data.name}"
+    source = data.dask.layers.get(original, {}).get(original)
+    if hasattr(source, "with_band"):
+        data = source.with_band(data)
+    else:
+        meta = np.empty((0,) * 4, data.dtype)
+        data = data.map_blocks(np.expand_dims, 1, new_axis=1, meta=meta)
+    return xr.Variable(DIMS, data, variable.attrs)
 
 
 def _unpacked(variable: xr.Variable) -> xr.Variable:
