@@ -14,8 +14,8 @@ from twdtw_xr.io.tables import Table
 
 def find_date_column(table: Table) -> Any:
     """The column of dates, or None for a wide table, where it would be that of the survey."""
-    dated_names = sum(layouts.split_dated_name(c) is not None for c in table.frame.columns)
-    return None if dated_names > 1 else table.find(*known.DATE)
+    wide = len(layouts.dated_columns(table, list(table.frame.columns))) > 1
+    return None if wide else table.find(*known.DATE)
 
 
 def find_label_column(table: Table, label: str | None, required: bool) -> Any:

@@ -12,14 +12,11 @@ import pandas as pd
 from twdtw_xr.io import known_columns as known
 from twdtw_xr.io.columns import as_text, cell_error, column_key, parse_numbers
 from twdtw_xr.io.date_columns import parse_dates, read_date
+from twdtw_xr.io.name_dates import dates_in, without_dates
 from twdtw_xr.io.tables import Table
 
 # Prefixes that settle a column's role where its name and values would mislead.
 BAND_MARK, SAMPLE_MARK = "band:", "sample:"
-
-_DATED_NAME = re.compile(
-    r"(?:(.*?)[ _.:-]?)(?<!\d)X?(\d{4}[-_./]?\d\d[-_./]?\d\d)(?!\d)[ _.:-]*(.*)", re.DOTALL
-)
 
 
 @dataclass(frozen=True)
@@ -65,7 +62,7 @@ def long_layout(
 
 def wide_layout(table: Table, columns: list[Any], dayfirst: bool | None) -> Layout:
     """A column per date, or per band and date."""
-    dated = {column: parts for column in columns if (parts := split_dated_name(column))}
+    dated = dated_columns(table, columns)
     if not dated:
         raise table.lacks("dates", "Name the column of dates with date=, or have one per date.")
     rest = [column for column in columns if column not in dated]
@@ -85,16 +82,27 @@ def wide_layout(table: Table, columns: list[Any], dayfirst: bool | None) -> Layo
     return Layout(np.tile(np.arange(count), len(distinct)), days, bands, rest)
 
 
-def split_dated_name(column: Any) -> tuple[str, str] | None:
-    """The band and the date in a name such as ``2021-01-05`` or ``NDVI_20210105``."""
-    text = str(column)
-    if read_date(text, True) or read_date(text, False):
-        return "value", text
-    if (match := _DATED_NAME.fullmatch(text)) and read_date(match[2], True):
-        # Earth Engine numbers its images before the date, and adds scene names after it.
-        words = re.split(r"[ _]+", f"{match[1].lstrip('0123456789')} {match[3]}".strip(" _"))
-        return "_".join([w for w in words if known.is_band_name(w)] or words) or "value", match[2]
-    return None
+def dated_columns(table: Table, columns: list[Any]) -> dict[Any, tuple[str, str]]:
+    """The band and date of columns with names such as ``2021-01-05`` or ``NDVI_20210105``."""
+    found = {
+        column: ("value", str(column))
+        for column in columns
+        if read_date(str(column), True) or read_date(str(column), False)
+    }
+    others = [column for column in columns if column not in found]
+    try:
+        dates = dates_in([str(column) for column in others])
+    except ValueError:
+        raise table.lacks("clear order of day and month", "Write ndvi_2021-01-31.") from None
+    for column, date in zip(others, dates, strict=True):
+        if date:
+            # Earth Engine numbers its images before the date, and adds scene names after it.
+            words = [
+                w for w in re.findall(r"[^\W_]+", without_dates(str(column))) if not w.isdigit()
+            ]
+            name = "_".join([word for word in words if known.is_band_name(word)] or words)
+            found[column] = ("value" if name in ("", "X") else name), date.date().isoformat()
+    return found
 
 
 def band_column(table: Table) -> Any:
