@@ -5,7 +5,7 @@ import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from itertools import takewhile
+from itertools import count, takewhile
 from pathlib import Path
 
 from twdtw_xr.io.dating import Files, date_layers
@@ -121,8 +121,8 @@ def partners(scenes: dict[dt.date, list[Layer]], others: list[Layer], what: str)
         for layer in layers:
             own = [other for other in offered if other.time == layer.time]
             own = own or [other for other in offered if other.time == _midnight(day)]
-            if len(own) > 1:
-                own = [other for other in own if _scene(other) == _scene(layer)]
+            foreign = {word for scene in layers for word in _scene(scene)} - set(_scene(layer))
+            own = [other for other in own if foreign.isdisjoint(_scene(other))]
             if len(own) != 1:
                 raise ValueError(
                     f"There is no {what} for {layer.file} of {day}"
@@ -194,6 +194,12 @@ def _bands(files: list[list[Layer]], band_names: Sequence[str] | None) -> Catalo
 def _labels(layers: list[Layer]) -> list[str]:
     """The variable of each layer of one file."""
     given, times = [layer.label for layer in layers], Counter(layer.time for layer in layers)
+    if (
+        len(times) == len(layers) > 1
+        and len(set(given)) > 1
+        and without_dates(given[0]) == given[0]
+    ):
+        return [""] * len(layers)  # a stack whose bands are merely counted
     if holds_arrays(layers[0].store.path):
         return given
     if len(times) == 1 and len(layers) > 1 and all(given) and len(set(given)) == len(given):
@@ -204,6 +210,6 @@ def _labels(layers: list[Layer]) -> list[str]:
     if len(set(labels)) == 1 and len(each) == 1 and max(each) > 1:  # unnamed bands on every date
         if len(times) > 1 and known_words(labels[0]):
             return labels
-        seen: Counter = Counter()
-        return [str(seen.update([layer.time]) or seen[layer.time]) for layer in layers]
+        counters = {time: count(1) for time in times}
+        return [str(next(counters[layer.time])) for layer in layers]
     return labels

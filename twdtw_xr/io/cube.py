@@ -95,7 +95,7 @@ def open_cube(
     variables = catalog(source, given_dates(dates), listed(band_names))
     masks = companion(mask, "mask", source, variables)
     doys = companion(doy, "doy", source, variables)
-    asked = listed(band) if red is None else [red, nir]
+    asked = listed(band if red is None else [red, nir])
     if asked is None:
         bands = all_bands(variables, masks + doys, isinstance(source, Mapping) or bool(band_names))
     else:
@@ -139,9 +139,8 @@ def open_cube(
         acquired = CubeReader(scenes, grid, rule, merge=False)
         coords["doy"] = ("time", "y", "x"), acquired.lazy((sizes[0], *sizes[-2:]))
     cube = xr.DataArray(reader.lazy(sizes), coords, dims, attrs=_record(bands, masks, doys))
-    cube.name = (
-        None if "band" in dims else "ndvi" if reader.ndvi or names[0].isdigit() else names[0]
-    )
+    single = "ndvi" if reader.ndvi or names[0].isdigit() else names[0]
+    cube.name = None if "band" in dims else single
     return grid.georeference(cube)
 
 

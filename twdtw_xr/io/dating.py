@@ -71,12 +71,12 @@ def _own_dates(files: Files) -> Files:
         if any(layer.time for layer in layers):
             layers[:] = [layer for layer in layers if layer.time]
             continue
-        described = dates_in([layer.label for layer in layers])
-        tagged = [layer.tagged_time for layer in layers]
-        by_name = [stem or path] * len(layers)
-        # The dates of a stack's bands come before the one in its name.
-        choices = [times for times in (by_name, described, tagged) if all(times)]
-        times = max(choices, key=lambda times: len(set(times)), default=[None] * len(layers))
+        times = [stem or path] * len(layers)
+        for texts in ([x.label for x in layers], [x.time_tag for x in layers]):
+            # The dates of a stack's bands come before the one in its name.
+            if len(set(times)) == 1 and (not times[0] or len(set(texts)) > 1):
+                found = dates_in(texts)
+                times = found if all(found) and (not times[0] or len(set(found)) > 1) else times
         for layer, time in zip(layers, times, strict=True):
             layer.time = time
     return {name: layers for name, layers in files.items() if layers[0].time}

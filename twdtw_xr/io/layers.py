@@ -82,7 +82,7 @@ class Layer:
     packing: Packing
     label: str = ""
     time: dt.datetime | None = None
-    tagged_time: dt.datetime | None = None
+    time_tag: str = ""
     number: int = 1
     name: str = ""
 

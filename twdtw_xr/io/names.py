@@ -17,6 +17,7 @@ OTHER = re.compile(
     r"doy|day|lai|lst|vv|vh|hh|hv|tci|aot|wvp|[sv][az]a|angle|zenith|azimuth|pixel"
     r"|std|stdev|stddev|unc|count|nobs"
 )
+_CLOUD_FREE = re.compile(r"clouds?[\W_](free|masked|removed)|no[\W_]clouds?", re.IGNORECASE)
 # Satellites, orbits, tiles, versions and stamps tell scenes apart, not variables.
 _SCENE = re.compile(
     r"\d{3,}|\d+t\d+z?|s2[a-d]\w*|l[cemot]0?\d\w*|[ls]30|m[oy]d\d\d\w*|terra|aqua|t?\d\d[a-z]{3}"
@@ -34,7 +35,7 @@ _SENSORS = (
 @functools.lru_cache(maxsize=2**14)
 def words(name: str) -> tuple[str, ...]:
     """The words of a name, without its dates."""
-    return tuple(re.findall(r"[^\W_]+", without_dates(name)))
+    return tuple(re.findall(r"[^\W_]+", _CLOUD_FREE.sub("_", without_dates(name))))
 
 
 def plain(name: str) -> tuple[str, ...]:
@@ -94,5 +95,7 @@ def variables_of(names: Sequence[str], days: Sequence[set[dt.date]]) -> list[str
             if split or (not known and len(families) > 1):
                 own = [word for word in telling[like] if word in keep or word not in common]
                 keep = tuple(own or telling[like])
+            elif len(families) == 1:
+                keep = tuple(word for word in keep if INDEX.fullmatch(word.lower())) or keep
             found[i] = "_".join(keep)
     return found

@@ -56,7 +56,7 @@ def array_layers(path: str) -> list[Layer]:
     except (OSError, ValueError) as error:
         raise unreadable(path, error) from error
     layers, problem = [], ValueError("It has no variable with rows and columns.")
-    for name in names:
+    for name in sorted(names, key=str) if engine == "zarr" else names:  # Zarr keeps no order
         if name in dataset.data_vars or name == "doy":
             try:
                 layers += _layers(path, dataset, dataset[name])

@@ -7,8 +7,10 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from twdtw_xr.io.layers import Layer, Store
+from twdtw_xr.io.rasters import reading
 
 _PIXELS = 2**23  # decoded in a round, unless fewer than eight files would then be seen
+_FLOAT_PIXELS = 2**25  # more, as any one float file may be on a scale of its own
 _ROUNDS = 25
 _KEPT = 2048
 
@@ -26,7 +28,8 @@ def probe(layers: Sequence[Layer], enough: Callable[[Probe], bool]) -> Probe:
     files = list(stores.items())
     first = files[0][0]
     height, width = _window_size(first)
-    stride = math.ceil(len(files) / max(8, _PIXELS // max(height * width, math.prod(first.block))))
+    budget = _FLOAT_PIXELS if layers[0].dtype.kind == "f" else _PIXELS
+    stride = math.ceil(len(files) / max(8, budget // max(height * width, math.prod(first.block))))
     found: Probe = {}
     seen = set()
     for turn in range(_ROUNDS):
@@ -36,7 +39,8 @@ def probe(layers: Sequence[Layer], enough: Callable[[Probe], bool]) -> Probe:
             if (i, rows.start, columns.start) in seen:
                 continue
             seen.add((i, rows.start, columns.start))
-            stored, hidden = store.read([layer.index for layer in members], rows, columns)
+            with reading():
+                stored, hidden = store.read([layer.index for layer in members], rows, columns)
             for layer, values in zip(members, stored, strict=True):
                 values = values.ravel() if hidden is None else values[~hidden]
                 values = values[:: values.size // _KEPT | 1].astype(float)

@@ -10,7 +10,6 @@ from rasterio.enums import ColorInterp, MaskFlags
 from rasterio.errors import RasterioError
 
 from twdtw_xr.io.layers import Layer, Packing, Store, unreadable
-from twdtw_xr.io.name_dates import dates_in
 from twdtw_xr.mapping.grid import Grid
 
 # Not TIFFTAG_DATETIME, which tells when the file was written.
@@ -18,6 +17,11 @@ _TIME_TAGS = (
     *("date", "datetime", "time", "timestamp", "acquisition_date", "acquisitiondatetime"),
     *("date_acquired", "sensing_time", "rangebeginningdate", "time_coverage_start", "start_date"),
 )
+
+
+def reading() -> rasterio.Env:
+    """The context for a run of reads, in which opening a file does not list its folder."""
+    return rasterio.Env(GDAL_DISABLE_READDIR_ON_OPEN="TRUE")
 
 
 class _Pixels(rasterio.DatasetReader):
@@ -42,11 +46,7 @@ class RasterFile(Store):
         self, indexes: Sequence[int], rows: slice, columns: slice
     ) -> tuple[np.ndarray, np.ndarray | None]:
         window = (rows.start, rows.stop), (columns.start, columns.stop)
-        bare = self.driver == "GTiff" and not self.masked  # needs no side file
-        with (
-            rasterio.Env(GDAL_DISABLE_READDIR_ON_OPEN="EMPTY_DIR" if bare else "TRUE"),
-            _Pixels(self.path, driver=self.driver) as file,
-        ):
+        with _Pixels(self.path, driver=self.driver) as file:
             bands = [index + 1 for index in indexes]
             if len(set(file.dtypes)) == 1:
                 stored = file.read(bands, window=window)
@@ -60,7 +60,7 @@ class RasterFile(Store):
 def raster_layers(path: str) -> list[Layer]:
     """A layer for each band of the file."""
     try:
-        with rasterio.Env(GDAL_DISABLE_READDIR_ON_OPEN="TRUE"), rasterio.open(path) as file:
+        with reading(), rasterio.open(path) as file:
             return _layers(path, file)
     except RasterioError as error:
         raise unreadable(path, error) from error
@@ -90,6 +90,6 @@ def _layers(path: str, file: rasterio.DatasetReader) -> list[Layer]:
         dtype = np.dtype(kind)
         layer = Layer(store, index, dtype, Packing.from_tags(tags, dtype), label or "")
         lower = {key.lower(): value for key, value in tags.items()}
-        layer.tagged_time = dates_in([next((lower[k] for k in _TIME_TAGS if k in lower), "")])[0]
+        layer.time_tag = next((lower[key] for key in _TIME_TAGS if key in lower), "")
         layers.append(layer)
     return layers[:-1] if alpha else layers

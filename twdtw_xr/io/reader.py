@@ -13,6 +13,7 @@ from affine import Affine
 
 from twdtw_xr.io.layers import Layer, Store
 from twdtw_xr.io.masks import MaskRule
+from twdtw_xr.io.rasters import reading
 from twdtw_xr.io.windows import positions
 from twdtw_xr.mapping.grid import Grid
 from twdtw_xr.warping.compiling import compiled
@@ -75,14 +76,15 @@ class CubeReader:
             return np.empty(shape, self.dtype)
         times, *bands, rows, columns = map(np.ravel, picked)
         spans = (range(part.min(), part.max() + 1) for part in (rows, columns))
-        block = self._read(times, bands[0] if bands else [0], *spans)
+        with reading():
+            block = self._read(times, bands[0] if bands else [0], *spans)
         for axis, part in ((2, rows), (3, columns)):
             if (np.diff(part) != 1).any():
                 block = block.take(part - part.min(), axis)
         return block.reshape(shape)
 
     def _read(self, times: Any, bands: Any, rows: range, columns: range) -> np.ndarray:
-        corner = self.grid.transform * Affine.translation(columns.start, rows.start)
+        corner = self.grid.transform @ Affine.translation(columns.start, rows.start)
         used = range(2) if self.ndvi else bands
         days = [
             [Scene(tuple(scene.bands[b] for b in used), scene.mask) for scene in self.days[time]]

@@ -33,12 +33,15 @@ def settle_packing(
         alike[layer.dtype.kind == "f", tags, offset(layer.day), _provider(layer)].append(layer)
     name = layers[0].name
     notes: list[str] = []
+    measured = mentions(name, INDEX) or mentions(name, REFLECTANCE)
     for (_, tags, shift, provider), members in alike.items():
-        if mentions(name, QUALITY) or mentions(name, OTHER):
+        if not measured and (mentions(name, QUALITY) or mentions(name, OTHER)):
             for layer in members:
                 layer.packing = _overruled(tags, scale, shift)
             continue
-        for part, values in _by_magnitude(members, probe(members, _conclusive)):
+        settled = scale or provider or tags.scale != 1 or members[0].dtype.itemsize == 1
+        found = probe(members, _some if settled else _conclusive)
+        for part, values in _by_magnitude(members, found):
             packing = _overruled(tags, scale, shift)
             if scale is None:
                 packing = _overruled(_judged(part[0], values, provider, notes), None, shift)
@@ -76,6 +79,10 @@ def _top(values: np.ndarray) -> float:
     return float(np.quantile(size, 0.995, method="lower")) if size.size else 0.0
 
 
+def _some(found: Probe) -> bool:
+    return _top(pooled(found)) > 0
+
+
 def _conclusive(found: Probe) -> bool:
     values = _plausible(pooled(found))
     top = _top(values)
@@ -89,7 +96,7 @@ def _by_magnitude(layers: list[Layer], found: Probe) -> list[tuple[list[Layer], 
         if small and any(_top(values) > 1000 for values in found.values()):
             for layer in layers:
                 if not _top(found.get(layer, np.empty(0))):
-                    found |= probe([layer], lambda more: _top(pooled(more)) > 0)
+                    found |= probe([layer], _some)
             small = {x: v for x, v in found.items() if _top(v) <= _PHYSICAL and (v % 1).any()}
             large = {x: v for x, v in found.items() if x not in small}
             return [(list(part), pooled(part)) for part in (small, large)]
@@ -165,6 +172,8 @@ def _with_fills(layer: Layer, packing: Packing, values: np.ndarray, notes: list[
     scale, offset = packing.scale, packing.offset
     if scale <= 0 or _top(values) * scale + offset > _PHYSICAL:
         return packing
+    if scale == 1 and not _top(values):  # nothing was seen, so the range is unknown
+        return packing._replace(fills=(*packing.fills, -9999), low=-2e4, high=2e4)
     limit = 99 if scale == 1 else 1.9999 if mentions(layer.name, INDEX) else 2.8
     if scale != 1 and _top(values) * scale + offset > limit:
         return packing

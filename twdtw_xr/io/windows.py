@@ -35,7 +35,7 @@ def require_cover(layers: Sequence[Layer], grid: Grid, what: str) -> None:
     other, name = common_grid(layers), layers[0].store.path
     if other.crs and grid.crs and other.crs != grid.crs:
         raise ValueError(f"The {what} {name} is in {other.crs}, but the cube is in {grid.crs}.")
-    relative = ~other.transform * grid.transform
+    relative = ~other.transform @ grid.transform
     if abs(relative.b) + abs(relative.d) > 1e-9:
         raise ValueError(f"The {what} {name} is rotated against the cube.")
     for places, size in zip(positions(grid, other), other.shape, strict=True):
@@ -48,7 +48,7 @@ def require_cover(layers: Sequence[Layer], grid: Grid, what: str) -> None:
 
 def positions(grid: Grid, other: Grid) -> tuple[np.ndarray, np.ndarray]:
     """The row and the column of ``other`` under the centre of each row and column of ``grid``."""
-    t = ~other.transform * grid.transform
+    t = ~other.transform @ grid.transform
     rows, columns = (np.arange(size) + 0.5 for size in grid.shape)
     return np.floor(t.e * rows + t.f).astype(int), np.floor(t.a * columns + t.c).astype(int)
 
@@ -70,7 +70,7 @@ def crop(grid: Grid, area: Any) -> tuple[Grid, tuple[int, int]]:
             f"bounds= {box} lies outside the cube, which covers {grid.bounds} in {grid.crs}. "
             "Give a box in the cube's CRS, or a geometry file in any CRS."
         )
-    transform = grid.transform * Affine.translation(spans[1].start, spans[0].start)
+    transform = grid.transform @ Affine.translation(spans[1].start, spans[0].start)
     return Grid((len(spans[0]), len(spans[1])), transform, grid.crs), (spans[0][0], spans[1][0])
 
 
@@ -126,7 +126,7 @@ def _difference(grid: Grid, first: Grid) -> str:
     if grid.crs != first.crs:
         return f"its CRS is {grid.crs}, not {first.crs}"
     a, b = grid.transform, first.transform
-    drift = ~b * a
+    drift = ~b @ a
     if max(abs(drift.a - 1), abs(drift.e - 1), abs(drift.b), abs(drift.d)) * max(grid.shape) > 0.01:
         return f"its pixel size is {a.a:.10g} x {a.e:.10g}, not {b.a:.10g} x {b.e:.10g}"
     if max(abs(drift.c), abs(drift.f)) > 0.01:
