@@ -46,8 +46,7 @@ def on_scale(values: np.ndarray, peaks: np.ndarray, ranges: np.ndarray) -> np.nd
     """
     limits, usual = wild_limits(ranges), np.abs(ranges).max(axis=1)
     if (peaks > limits).any():
-        fill = np.isin(values, _FILLS) | (np.abs(values) > 1e30)
-        wild, valid = np.abs(values) > limits[:, None], np.isfinite(values) & ~fill
+        wild, valid = np.abs(values) > limits[:, None], np.isfinite(values) & ~_is_fill(values)
         strays, counts = (wild & valid).sum(axis=2), valid.sum(axis=2)
         whole_date = ((counts >= 16) & (2 * strays > counts)).any(axis=0)
         for band in np.flatnonzero(whole_date | (4 * strays.sum(axis=0) > counts.sum(axis=0))):
@@ -57,6 +56,18 @@ def on_scale(values: np.ndarray, peaks: np.ndarray, ranges: np.ndarray) -> np.nd
     for band in np.flatnonzero(tiny & (peaks > 0)):
         raise _mismatch(values[:, band], ranges[band])
     return values
+
+
+def without_fills(values: np.ndarray) -> np.ndarray:
+    """Blank the unflagged fill values among values that are otherwise in physical units."""
+    fill = _is_fill(values)
+    if fill.any() and not (np.abs(values[~fill]) > _WIDEST_PHYSICAL).any():
+        return np.where(fill, np.float32(np.nan), values)
+    return values
+
+
+def _is_fill(values: np.ndarray) -> np.ndarray:
+    return np.isin(values, _FILLS) | (np.abs(values) > 1e30)
 
 
 def _mismatch(values: np.ndarray, usual: np.ndarray) -> ValueError:

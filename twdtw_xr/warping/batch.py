@@ -93,6 +93,11 @@ class References(NamedTuple):
         end = self.starts[count]
         return References(self.points[:end], self.days[:end], self.starts[: count + 1])
 
+    def tail(self, first: int) -> "References":
+        """The series from one on, without a copy."""
+        start = self.starts[first]
+        return References(self.points[start:], self.days[start:], self.starts[first:] - start)
+
     def as_batch(self) -> Batch:
         """Side by side, the short ones padded with NaN."""
         length = max(int(self.lengths.max(initial=0)), 1)

@@ -7,7 +7,7 @@ import numpy as np
 from twdtw_xr.warping import lanes
 from twdtw_xr.warping.batch import References
 from twdtw_xr.warping.compiling import inlined
-from twdtw_xr.warping.lanes import Lanes, item, load, minimum, splat, store, where_observed
+from twdtw_xr.warping.lanes import Lanes, cheaper, item, load, splat, store, where_observed
 from twdtw_xr.warping.measures import Weights
 
 # How many lanes have a value on a date.
@@ -80,11 +80,11 @@ def warp(
         live_high = high if filled == ALL or high > live_high else live_high
 
         if not rules.closed:
-            best = minimum(load(never, column, (length, 0)), best)
+            best = cheaper(load(never, column, (length, 0)), best)
         elif abandon and j % ABANDON_EVERY == ABANDON_EVERY - 1:
             least = load(never, column, (0, 0))
             for i in range(live_low, live_high):
-                least = minimum(load(never, column, (i + 1, 0)), least)
+                least = cheaper(load(never, column, (i + 1, 0)), least)
             if lanes.all_greater(least, limit):
                 return never
     return load(never, column, (length, 0)) if rules.closed else best
@@ -115,7 +115,7 @@ def _advance(
         difference = _difference(x, group.values, j, references.points, first + i, rules)
         cost = difference * weight if rules.squared else difference + weight
         left = load(x, group.column, (i + 1, 0))
-        above = cost + minimum(above, minimum(diagonal, left))
+        above = cost + cheaper(above, cheaper(diagonal, left))
         if gaps:  # keeping the last column is exactly the same as dropping the date
             above = where_observed(x, above, left)
         store(group.column, (i + 1, 0), above)

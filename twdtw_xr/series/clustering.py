@@ -1,0 +1,127 @@
+"""Groups of similar samples, and samples that look mislabelled."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from twdtw_xr.series.arrays import as_series, labels_of, require_observations, to_references
+from twdtw_xr.series.comparing import as_references
+from twdtw_xr.warping.batch import References
+from twdtw_xr.warping.matrix import cross_matrix, own_matrix
+from twdtw_xr.warping.measures import DTW, TWDTW, Measure, as_measure
+from twdtw_xr.warping.resources import require_memory
+
+# Closed ends compare whole series, and the same both ways.
+SYMMETRIC = TWDTW(ends="closed")
+
+
+def cluster(
+    samples: Any, n_clusters: int, *, measure: Measure | None = None, linkage: str = "ward"
+) -> xr.Dataset:
+    """Cluster series hierarchically.
+
+    Parameters
+    ----------
+    samples
+        As for `pairwise`.
+    measure
+        By default TWDTW with closed ends, or `DTW` for plain arrays.
+    linkage
+        A method of scipy's ``linkage``.
+
+    Returns
+    -------
+    xarray.Dataset
+        ``cluster (sample)``, numbered from 0 by falling size; ``medoid (group)``, the position of
+        each cluster's most central sample; and scipy's ``linkage`` matrix.
+
+    Examples
+    --------
+    >>> found = cluster([[0, 1, 0], [0, 1, 0, 0], [0, 2, 0], [5, 5, 5]], 2)
+    >>> found["cluster"].values, found["medoid"].values
+    (array([0, 0, 0, 1]), array([0, 3]))
+    """
+    dated = isinstance(samples, xr.DataArray | xr.Dataset)
+    measure = as_measure(measure, SYMMETRIC if dated else DTW())
+    groups, medoids, tree = group(as_references(samples, measure), n_clusters, measure, linkage)
+    found = xr.Dataset(
+        {
+            "cluster": ("sample", groups),
+            "medoid": ("group", medoids),
+            "linkage": (("merge", "field"), tree),
+        }
+    )
+    return found.assign_coords(_columns(as_series(samples))) if dated else found
+
+
+def group(
+    series: References, count: int, measure: Measure = SYMMETRIC, linkage: str = "ward"
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each series' cluster, each cluster's medoid, and the linkage matrix."""
+    from scipy.cluster import hierarchy
+
+    n = series.size
+    if not 1 <= count <= n:
+        raise ValueError(f"n_clusters must be from 1 to the number of series, {n}, not {count}.")
+    require_memory((n, n), 8, "Clustering a matrix", "Cluster a subset, or each class by itself.")
+    condensed = own_matrix(series, measure, np.inf, condensed=True)
+    if np.isinf(condensed).any():
+        raise ValueError("Some series have no allowed path between them; raise max_elapsed.")
+    tree = hierarchy.linkage(condensed, linkage) if n > 1 else np.empty((0, 4))
+    # Cutting by the order of merges gives exactly ``count`` clusters, also with tied heights.
+    groups = (
+        hierarchy.fcluster(
+            np.column_stack([tree[:, :2], np.arange(n - 1), tree[:, 3]]), count, "maxclust"
+        )
+        - 1
+        if n > 1
+        else np.zeros(1, int)
+    )
+    groups = np.argsort(np.argsort(-np.bincount(groups), kind="stable"))[groups]
+    totals, start = np.zeros(n), 0
+    for i in range(n - 1):
+        row = condensed[start : start + n - i - 1] * (groups[i + 1 :] == groups[i])
+        totals[i] += row.sum()
+        totals[i + 1 :] += row
+        start += len(row)
+    medoids = [np.where(groups == g, totals, np.inf).argmin() for g in range(count)]
+    return groups, np.array(medoids), tree
+
+
+def suspect_samples(samples: Any, *, measure: Measure | None = None, k: int = 3) -> pd.DataFrame:
+    """The samples that sit closer to another class than to their own, the most suspect first.
+
+    Closeness is the mean distance to a class's ``k`` nearest samples, leaving out those of the
+    same ``feature``, which share their label. The index is the sample's position.
+    """
+    series, measure = as_series(samples), as_measure(measure, SYMMETRIC)
+    references = require_observations(to_references(series), "samples")
+    labels, classes = np.unique(labels_of(series), return_inverse=True)
+    features = pd.factorize(series["feature"].data)[0] if "feature" in series.coords else None
+    features = np.arange(len(series)) if features is None else features
+    closeness = np.full((len(series), len(labels)), np.nan)
+    for rows in np.array_split(np.arange(len(series)), len(series) ** 2 // 2**24 + 1):
+        matrix = cross_matrix(references.take(rows), references, measure, np.inf)
+        matrix[features[rows, None] == features] = np.inf
+        for c in range(len(labels)):
+            members = matrix[:, classes == c]
+            least = np.partition(members, min(k, members.shape[1]) - 1, axis=1)[:, :k]
+            closeness[rows, c] = np.ma.masked_invalid(least).mean(axis=1).filled(np.inf)
+    own, closest = closeness[np.arange(len(series)), classes], closeness.argmin(axis=1)
+    table = pd.DataFrame({name: column for name, (_, column) in _columns(series).items()}).assign(
+        closer_to=labels[closest], own_distance=own, other_distance=closeness.min(axis=1)
+    )
+    # A sample that is alone in its class has nothing to be compared with.
+    table = table[np.isfinite(own) & (table["other_distance"] < own)]
+    return table.iloc[np.argsort(table["other_distance"] / table["own_distance"], kind="stable")]
+
+
+def _columns(series: xr.DataArray) -> dict[Any, tuple[str, np.ndarray]]:
+    dim = series.dims[0]
+    return {
+        "sample" if name == dim else name: ("sample", coord.to_numpy())
+        for name, coord in series.coords.items()
+        if coord.dims == (dim,)
+    }

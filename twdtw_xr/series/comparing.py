@@ -1,0 +1,169 @@
+"""Comparing dated series or plain arrays: matrices, alignments and matches."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from twdtw_xr.series.arrays import (
+    as_series,
+    band_order,
+    bands_of,
+    labels_of,
+    require_observations,
+    to_dates,
+    to_references,
+)
+from twdtw_xr.warping.alignment import Alignment, align_pair, find_matches
+from twdtw_xr.warping.batch import Batch, References
+from twdtw_xr.warping.matrix import cross_matrix, own_matrix
+from twdtw_xr.warping.measures import DTW, TWDTW, Measure, as_measure
+
+
+def pairwise(
+    a: Any,
+    b: Any = None,
+    *,
+    measure: Measure | None = None,
+    cutoff: float | None = None,
+    condensed: bool = False,
+) -> np.ndarray:
+    """The distance from each series of ``a`` to each of ``b``, or among those of ``a``.
+
+    Parameters
+    ----------
+    a, b
+        Dated series; or for `DTW` and `WDTW` also ``(series, time[, band])`` arrays and lists of
+        arrays of any lengths.
+    measure
+        By default `TWDTW` for dated series and `DTW` for arrays. With open ends ``[i, j]`` has
+        ``j`` as the pattern, and differs from ``[j, i]``.
+    cutoff
+        Greater distances are returned as infinity, and with closed ends abandoned early.
+    condensed
+        Return the vector that scipy's ``linkage`` takes; with open ends, the mean of both ways.
+
+    Examples
+    --------
+    >>> pairwise([[0, 1, 2], [0, 0, 1, 2], [0, 1, 5]])
+    array([[0., 0., 3.],
+           [0., 0., 3.],
+           [3., 3., 0.]], dtype=float32)
+    """
+    measure = as_measure(measure, TWDTW() if _is_dated(a) else DTW())
+    limit = np.inf if cutoff is None else float(cutoff)
+    if not limit >= 0:
+        raise ValueError(f"cutoff must be zero or more, not {cutoff!r}.")
+    if b is None:
+        return own_matrix(
+            *_centred(as_references(a, measure, np.float64)), measure, limit, condensed
+        )
+    if condensed:
+        raise ValueError("condensed=True is for distances among one set; leave out b.")
+    a, b = _centred(*_pair(a, b, measure))
+    return cross_matrix(a, b, measure, limit)
+
+
+def align(series: Any, pattern: Any, *, measure: Measure | None = None) -> Alignment:
+    """The best match of one pattern in one series, with its path and cost matrices.
+
+    Each is one dated series or, for `DTW` and `WDTW`, a ``(time[, band])`` array.
+
+    Examples
+    --------
+    >>> align([0, 0, 1, 2], [0, 1, 2]).path.tolist()
+    [[0, 0], [0, 1], [1, 2], [2, 3]]
+    """
+    measure = as_measure(measure, TWDTW() if _is_dated(series) else DTW())
+    pair = _pair(_one(series), _one(pattern), measure)
+    if pair[0].size > 1 or pair[1].size > 1:
+        raise ValueError("align takes one series and one pattern; choose them with isel.")
+    found = align_pair(*pair, measure)
+    return replace(
+        found,
+        series_time=to_dates(found.series_time) if _is_dated(series) else found.series_time,
+        pattern_time=to_dates(found.pattern_time) if _is_dated(pattern) else found.pattern_time,
+    )
+
+
+def matches(
+    series: Any, patterns: Any, *, measure: Measure | None = None, max_distance: float | None = None
+) -> pd.DataFrame:
+    """Every occurrence of each pattern in one long series.
+
+    Returns a table of ``label``, ``start``, ``end``, ``distance`` and ``pattern`` (its position),
+    by pattern and then by date. Poor matches are listed too, unless beyond ``max_distance``.
+    """
+    dated = _is_dated(series)
+    measure = as_measure(measure, TWDTW() if dated else DTW(ends="open"))
+    one, references = _pair(_one(series), patterns, measure)
+    if one.size > 1:
+        raise ValueError("matches takes one series; choose it with isel.")
+    labels = np.arange(references.size)
+    if _is_dated(patterns) and "label" in (labelled := as_series(patterns)).coords:
+        labels = labels_of(labelled)
+    time = to_dates(one.days) if dated else one.days
+    rows = [
+        (labels[r], time[start], time[end], distance, r)
+        for r in range(references.size)
+        for start, end, distance in find_matches(one, references.take(np.array([r])), measure)
+        if max_distance is None or distance <= max_distance
+    ]
+    return pd.DataFrame(rows, columns=["label", "start", "end", "distance", "pattern"])
+
+
+def as_references(data: Any, measure: Measure, dtype: Any = np.float32) -> References:
+    """Dated series, an array ``(series, time[, band])`` or a ragged list, without their gaps."""
+    if _is_dated(data):
+        return require_observations(to_references(as_series(data, "series"), dtype), "series")
+    if measure.dated:
+        raise ValueError(
+            "TWDTW needs dates: pass DataArrays with a 'time' coordinate, or use measure=DTW()."
+        )
+    rows = np.asarray(data) if hasattr(data, "shape") else list(data)
+    if not len(rows):
+        raise ValueError("There are no series to compare.")
+    if np.ndim(rows[0]) == 0:
+        rows = [rows]
+    if np.ndim(rows[0]) > 2:
+        raise ValueError("An array of series must be (series, time) or (series, time, band).")
+    if isinstance(rows, np.ndarray) and rows.dtype != object:
+        values = np.atleast_3d(rows).astype(dtype, copy=False).transpose(1, 2, 0)
+        values = np.where(np.isinf(values), np.nan, values)
+        found = References.of(Batch(values, np.arange(len(values), dtype=np.int32)))
+    else:
+        series = [
+            np.asarray(row, dtype).reshape(len(row), *np.shape(row)[1:] or [1]) for row in rows
+        ]
+        kept = [np.flatnonzero(np.isfinite(one).all(axis=1)) for one in series]
+        found = References.joined([one[k] for one, k in zip(series, kept, strict=True)], kept)
+    return require_observations(found, "series")
+
+
+def _is_dated(data: Any) -> bool:
+    if isinstance(data, xr.DataArray | xr.Dataset):
+        return isinstance(data.indexes.get("time"), pd.DatetimeIndex | xr.CFTimeIndex)
+    if isinstance(data, pd.Series):
+        return isinstance(data.index, pd.DatetimeIndex)
+    return isinstance(data, Mapping)
+
+
+def _one(data: Any) -> Any:
+    return data if _is_dated(data) else [np.asarray(data)]
+
+
+def _pair(a: Any, b: Any, measure: Measure) -> tuple[References, References]:
+    if _is_dated(a) and _is_dated(b):
+        a, b = as_series(a, "series"), as_series(b, "patterns")
+        a = a.isel(band=band_order(bands_of(a), bands_of(b), "series"))
+    return as_references(a, measure, np.float64), as_references(b, measure, np.float64)
+
+
+def _centred(*sets: References) -> list[References]:
+    """In float32, less a common offset that would otherwise use up its digits."""
+    low, high = sets[0].points.min(axis=0), sets[0].points.max(axis=0)
+    offset = np.where(np.abs(low) > 4 * (high - low), low, 0)
+    return [one._replace(points=(one.points - offset).astype(np.float32)) for one in sets]

@@ -1,0 +1,127 @@
+"""Typical curves for each class, from labelled samples."""
+
+from typing import Any, Literal
+
+import numpy as np
+import xarray as xr
+
+from twdtw_xr.series.arrays import (
+    as_series,
+    bands_of,
+    from_observations,
+    labels_of,
+    to_references,
+)
+from twdtw_xr.series.clustering import group
+from twdtw_xr.series.filling import on_grid, typical_step
+from twdtw_xr.series.seasons import Season, by_season, extents
+from twdtw_xr.warping.batch import References
+
+Method = Literal["smooth", "mean", "median", "medoid"]
+
+# Of a larger class, this many samples are clustered, so that time and memory stay linear.
+_CLUSTERED = 2000
+# Days that a pattern is carried beyond its samples, to share the other patterns' dates.
+_CARRIED = 60
+# Changes faster than about this many days are smoothed away.
+_SMOOTHING_DAYS = 7
+
+
+def make_patterns(
+    samples: Any, *, per_class: int = 1, method: Method = "smooth", step: float | None = None
+) -> xr.DataArray:
+    """Make typical curves for each class, on one seasonal axis.
+
+    Parameters
+    ----------
+    samples
+        Labelled series from any years. One that runs over several years counts once per season.
+    per_class
+        Cluster each class into this many patterns, for early and late sowing, say.
+    method
+        ``"smooth"`` drops leftover cloud, takes a trimmed mean and smooths it. ``"mean"`` and
+        ``"median"`` do just that; ``"medoid"`` takes the most central sample.
+    step
+        Days between a pattern's points. By default the samples' own, but at most 16.
+    """
+    if method not in ("smooth", "mean", "median", "medoid"):
+        raise ValueError(f"method must be 'smooth', 'mean', 'median' or 'medoid', not {method!r}.")
+    if per_class < 1 or (step is not None and not step >= 1):
+        raise ValueError(f"per_class and step must be at least 1, not {per_class} and {step}.")
+    series = as_series(samples)
+    references, labels = to_references(series), labels_of(series)
+    observed = np.flatnonzero(references.lengths)
+    if lost := set(labels.tolist()) - set(labels[observed].tolist()):
+        raise ValueError(f"No sample of {sorted(lost)} has an observation; drop those classes.")
+    pieces, owners = by_season(references.take(observed))
+    labels, season = labels[observed][owners], Season.of(pieces)
+    shift = season.origins_of(pieces) - season.start
+    pieces = pieces._replace(days=pieces.days - shift[pieces.owners])
+    grid = season.start + _grid(season.length, step, pieces)
+    if method == "smooth":
+        pieces = _without_spikes(pieces)
+
+    names, curves = [], []
+    for label in np.unique(labels):
+        members = pieces.take(np.flatnonzero(labels == label))
+        for cluster in _clusters(members, per_class, method):
+            names.append(label)
+            curves.append(_curve(cluster, grid, method))
+    index, days = np.repeat(np.arange(len(curves)), len(grid)), np.tile(grid, len(curves))
+    coords = {"label": np.array(names)}
+    bands = [band or "ndvi" for band in bands_of(series)]
+    return from_observations(index, days, np.concatenate(curves), coords, "pattern", bands)
+
+
+def _grid(length: int, step: float | None, series: References) -> np.ndarray:
+    if step is not None:
+        return np.arange(0, length + step / 2, step).round().astype(int)
+    # More than 46 points cost time and show nothing more of a season.
+    step = min(max(typical_step(series), length / 45), 16)
+    return np.linspace(0, length, max(round(length / step), min(length, 1)) + 1).round().astype(int)
+
+
+def _clusters(members: References, count: int, method: Method) -> list[References]:
+    if count == 1 and method != "medoid":
+        return [members]
+    members = members.take(np.unique(np.linspace(0, members.size - 1, _CLUSTERED).astype(int)))
+    groups, medoids, _ = group(members, min(count, members.size))
+    if method == "medoid":
+        return [members.take(medoids[[g]]) for g in range(len(medoids))]
+    return [members.take(np.flatnonzero(groups == g)) for g in range(len(medoids))]
+
+
+def _without_spikes(series: References) -> References:
+    """Drop the jumps there and back that are too quick for plants: one date, or two close ones."""
+    values, days, owners = series.points, series.days, series.owners
+    jump = 0.35 * np.ptp(np.percentile(values, [2, 98], axis=0), axis=0)
+    spike = np.zeros(len(values), bool)
+    for width, longest in [(1, 50), (2, 35)]:
+        before = np.arange(max(len(values) - width - 1, 0))
+        after, inner = before + width + 1, before + np.arange(1, width + 1)[:, None]
+        quick = (owners[before] == owners[after]) & (days[after] - days[before] <= longest)
+        dips = np.minimum(values[before], values[after]) - values[inner].max(axis=0) > jump
+        spike[inner[:, quick & dips.any(axis=1)]] = True
+    starts = np.searchsorted(owners[~spike], np.arange(series.size + 1))
+    return References(values[~spike], days[~spike], starts)
+
+
+def _curve(members: References, grid: np.ndarray, method: Method) -> np.ndarray:
+    """One ``(grid, band)`` curve; where some samples reach a date, the others have no say."""
+    filled = on_grid(members.as_batch(), grid).astype(float)
+    first, last = extents(members)
+    beyond = np.maximum(first - grid[:, None], grid[:, None] - last).clip(min=0)
+    speaks = beyond <= beyond.min(axis=1, keepdims=True) + typical_step(members) / 2
+    trim = {"smooth": 0.2, "median": 0.5}.get(method, 0)
+    curve = np.empty(filled.shape[:2])
+    for g, (values, chosen) in enumerate(zip(filled, speaks, strict=True)):
+        values = np.sort(values[:, chosen], axis=1)
+        cut = min(round(trim * values.shape[1]), (values.shape[1] - 1) // 2)
+        curve[g] = values[:, cut : values.shape[1] - cut].mean(axis=1)
+    if method == "smooth" and len(grid) > 2:
+        # Whittaker's smoother, with a stiffness that is the same in days for any step.
+        bends = np.diff(np.eye(len(grid)), 2, axis=0)
+        stiffness = min(_SMOOTHING_DAYS / np.diff(grid).mean(), len(grid) / 20) ** 4
+        curve = np.linalg.solve(np.eye(len(grid)) + stiffness * bends.T @ bends, curve)
+    curve[beyond.min(axis=1) > max(_CARRIED, np.diff(grid).max(initial=0))] = np.nan
+    return curve

@@ -1,0 +1,106 @@
+"""Single alignments: the warping path of one pair, and every match in a long series."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from twdtw_xr.warping.batch import References
+from twdtw_xr.warping.compiling import compiled
+from twdtw_xr.warping.distances import cost_matrices
+from twdtw_xr.warping.measures import Measure
+from twdtw_xr.warping.recurrence import step_back
+
+
+@dataclass(frozen=True, repr=False)
+class Alignment:
+    """The best match of a pattern in a series. Gaps are left out of both.
+
+    Attributes
+    ----------
+    distance
+        Infinite if no path is allowed; the path is then empty.
+    path
+        ``(step, 2)``: a pattern point ``i`` and the observation ``j`` that it is paired with.
+    local_cost, accumulated_cost
+        ``[i, j]``; infinite where forbidden. For DTW and WDTW these are squared differences.
+    series, pattern
+        The ``(point, band)`` values that were aligned.
+    series_time, pattern_time
+        Their dates, or positions for plain arrays.
+    """
+
+    distance: float
+    path: np.ndarray
+    local_cost: np.ndarray
+    accumulated_cost: np.ndarray
+    series: np.ndarray
+    pattern: np.ndarray
+    series_time: np.ndarray
+    pattern_time: np.ndarray
+    measure: Measure
+
+    @property
+    def path_length(self) -> int:
+        """The number of pairs on the path."""
+        return len(self.path)
+
+    @property
+    def mean_connector_length(self) -> float:
+        """The mean Euclidean distance between the paired values."""
+        connectors = self.pattern[self.path[:, 0]] - self.series[self.path[:, 1]]
+        return float(np.linalg.norm(connectors, axis=1).mean()) if len(self.path) else np.nan
+
+    def __repr__(self) -> str:
+        return f"Alignment(distance={self.distance:.6g}, path_length={self.path_length})"
+
+
+def align_pair(series: References, pattern: References, measure: Measure) -> Alignment:
+    """Align one series with one pattern."""
+    local, total = cost_matrices(series, pattern, measure)
+    end = int(total[:, -1].argmin()) if measure.ends == "open" else len(total) - 1
+    cost = float(total[end, -1])
+    path = _path(total, series, end, measure) if cost < np.inf else np.empty((0, 2), int)
+    return Alignment(
+        cost if measure.dated else cost**0.5,
+        *(path, local.T, total.T, series.points, pattern.points, series.days, pattern.days),
+        measure,
+    )
+
+
+def find_matches(
+    series: References, pattern: References, measure: Measure
+) -> list[tuple[int, int, float]]:
+    """The first and last observation and the distance of each match.
+
+    Consecutive ends whose paths share a start are one match, which ends at the earliest cheapest.
+    """
+    total = cost_matrices(series, pattern, measure)[1]
+    found: list[tuple[int, int, float]] = []
+    ends = np.arange(len(total)) if measure.ends == "open" else np.array([len(total) - 1])
+    for end in ends[np.isfinite(total[ends, -1])].tolist():
+        match = (int(_path(total, series, end, measure)[0, 1]), end, float(total[end, -1]))
+        if not found or found[-1][0] != match[0]:
+            found.append(match)
+        elif match[2] < found[-1][2]:
+            found[-1] = match
+    return [(start, end, cost if measure.dated else cost**0.5) for start, end, cost in found]
+
+
+def _path(total: np.ndarray, series: References, end: int, measure: Measure) -> np.ndarray:
+    steps = np.empty((sum(total.shape), 2), np.int64)
+    values = np.ascontiguousarray(series.points[..., None])
+    count = _walk_back(total[..., None], values, end, measure.ends == "closed", steps)
+    return steps[count - 1 :: -1]
+
+
+@compiled
+def _walk_back(
+    total: np.ndarray, values: np.ndarray, j: int, closed: bool, steps: np.ndarray
+) -> int:
+    i, count = total.shape[1] - 1, 0
+    while True:
+        steps[count, 0], steps[count, 1] = i, j
+        count += 1
+        if i == 0 and (j == 0 or not closed):
+            return count
+        j, i = step_back(total, values, 0, j, i)
