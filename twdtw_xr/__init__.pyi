@@ -5,7 +5,7 @@ from .assessment.areas import transitions as transitions
 from .assessment.estimators import assess_counts as assess_counts
 from .io.cube import open_cube as open_cube
 from .io.features import read_features as read_features
-from .io.results import open_result as open_result
+from .io.results.opening import open_result as open_result
 from .io.series import read_patterns as read_patterns
 from .io.series import read_series as read_series
 from .io.series import write_series as write_series

@@ -50,6 +50,13 @@ class Legend:
     @classmethod
     def of(cls, result: xr.Dataset, colors: Mapping[Any, Any] | None = None) -> "Legend":
         """The legend that a result carries in its coordinates."""
+        if not isinstance(result, xr.Dataset) or not {"classification", "code"} <= {
+            *result.variables
+        }:
+            raise TypeError(
+                "This needs a whole result, with its label and code coordinates, as classify and "
+                "open_result return it."
+            )
         labels, codes = result["label"].to_numpy(), result["code"].to_numpy()
         own = tuple(map(str, result["color"].values)) if "color" in result.coords else None
         return cls(labels, codes, own or _default_colors(labels)).recolored(colors)

@@ -1,0 +1,84 @@
+"""Labelled series from the pixels under field samples."""
+
+from typing import Literal
+
+import geopandas as gpd
+import numpy as np
+import pyproj
+import xarray as xr
+
+from twdtw_xr.mapping.grid import Grid
+from twdtw_xr.mapping.locating import locate, report_dropped, unusable
+from twdtw_xr.mapping.reading import median_series, pixel_series
+from twdtw_xr.series.arrays import bands_of, from_observations, to_days
+from twdtw_xr.warping.resources import require_memory
+
+
+def sample(
+    cube: xr.DataArray,
+    features: gpd.GeoDataFrame,
+    *,
+    polygons: Literal["pixels", "median"] = "pixels",
+    max_pixels: int | None = 100,
+    edges: bool = True,
+) -> xr.DataArray:
+    """Sample `as_cube` output at `read_features` output; the accessor documents the arguments."""
+    if polygons not in ("pixels", "median"):
+        raise ValueError(f"polygons must be 'pixels' or 'median', not {polygons!r}.")
+    if max_pixels is not None and max_pixels < 1:
+        raise ValueError(f"max_pixels must be at least 1, or None, not {max_pixels!r}.")
+    grid = Grid.of(cube)
+    footprints = locate(features, grid, edges)
+    reasons = unusable(features, footprints)
+    wanted = np.flatnonzero(~np.any(list(reasons.values()), axis=0))
+    if not wanted.size:
+        report_dropped(reasons)
+    cap = 1 if polygons == "median" else max_pixels
+    shape = (int(footprints.counts[wanted].clip(max=cap).sum()), *cube.shape[:2])
+    require_memory(shape, 60, "Sampling", "Lower max_pixels, or use polygons='median'.")
+    feature, rows, columns = footprints.pixels(wanted, cap)
+    if polygons == "median":
+        batch = median_series(cube, footprints, wanted)
+    else:
+        batch = pixel_series(cube, rows, columns)
+
+    days, (first, last) = batch.series_days, feature_periods(features)
+    in_period = (days >= first[feature]) & (days <= last[feature])
+    observed = in_period & np.isfinite(batch.values).all(axis=1)
+    for reason, cells in [("outside the cube's dates", in_period), ("never observed", observed)]:
+        reasons[reason] = np.bincount(feature, cells.any(axis=0), len(features)) == 0
+    why = report_dropped(reasons)
+
+    kept = observed.any(axis=0)
+    table = features.drop(columns=features.geometry.name).iloc[feature[kept]]
+    coords = {
+        str(name): table[name].to_numpy()
+        for name in table
+        if name not in ("sample", "time", "band", "pattern", "x", "y", "doy")
+    }
+    coords |= {"feature": feature[kept], **_places(grid, rows[kept], columns[kept])}
+    # Shared dates stay on the time axis when clouded; a cloud's own dates would only pad it.
+    step, series = np.nonzero((in_period if batch.days.ndim == 1 else observed) & kept)
+    values = batch.values[step, :, series]
+    numbers = (kept.cumsum() - 1)[series]
+    samples = from_observations(numbers, days[step, series], values, coords, bands=bands_of(cube))
+    return samples.assign_attrs(dropped=why) if why else samples
+
+
+def feature_periods(features: gpd.GeoDataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """Each feature's first and last day; infinite where it gives none."""
+    first, last = (
+        np.where(features[name].isna(), open_end, to_days(features[name].to_numpy()))
+        if name in features
+        else np.full(len(features), open_end)
+        for name, open_end in [("start_date", -np.inf), ("end_date", np.inf)]
+    )
+    return first, last
+
+
+def _places(grid: Grid, rows: np.ndarray, columns: np.ndarray) -> dict[str, np.ndarray]:
+    x, y = grid.place(rows + 0.5, columns + 0.5)
+    if not grid.crs or not (grid.crs.is_projected or grid.crs.is_geographic):
+        return {"x": x, "y": y}
+    x, y = pyproj.Transformer.from_crs(grid.crs, 4326, always_xy=True).transform(x, y)
+    return {"longitude": x, "latitude": y}
