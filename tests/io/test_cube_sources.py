@@ -40,6 +40,18 @@ def test_dates_from_folders_and_tags(tmp_path):
     assert_holds(open_cube(tmp_path / "b"), A)
 
 
+def test_dates_spread_over_folders(tmp_path):
+    assert_holds(open_cube(series(tmp_path, A, "{:%Y/%m/%d}/ndvi.tif")), A)
+
+
+def test_a_list_may_mix_spellings(tmp_path):
+    names = ["NDVI_2021-01-05", "ndvi_20210121", "openEO_2021-02-06Z", "X2021.02.22"]
+    files = [write(tmp_path / f"{name}.tif", image) for name, image in zip(names, A, strict=True)]
+    assert_holds(open_cube(files), A)
+    with pytest.raises(ValueError, match="several variables"):
+        open_cube(tmp_path)
+
+
 def test_given_dates(tmp_path):
     files = [write(tmp_path / f"image_{8 + i}.tif", A[i]) for i in range(4)]
     with pytest.raises(ValueError, match=r"No date found for .*image_8.*dates="):

@@ -237,3 +237,13 @@ def test_other_words_in_a_name_do_not_stop_the_scaling(tmp_path, name):
     cube = open_cube(series(tmp_path, packed(A), name + "_{:%F}.tif", tags={"DATE": "01/02/2024"}))
     assert_holds(cube, A)
     assert cube.name == "ndvi"
+
+
+def test_numbered_red_and_near_infrared(tmp_path):
+    red, nir, dates = packed(RED / 4), packed(NIR), DATES + pd.Timedelta(days=800)
+    series(tmp_path, np.stack([red, nir], 1), "{:%F}.tif", dates)
+    assert_holds(open_cube(tmp_path, red=1, nir=2), index(red, nir), dates)
+    series(tmp_path, np.stack([red, nir], 1) + 1000, "{:%F}.tif", dates)
+    with pytest.raises(ValueError, match="may carry an offset"):
+        open_cube(tmp_path, red=1, nir=2)
+    assert_holds(open_cube(tmp_path, red=1, nir=2, offset=-0.1), index(red, nir), dates)

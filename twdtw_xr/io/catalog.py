@@ -32,13 +32,17 @@ def catalog(
         for name, each in source.items():
             found = catalog(each, dates, band_names, fallback)
             layers = next(iter(found.values())) if len(found) == 1 else pick(found, name, "band")
-            variables[name] = _renamed(layers, name)
+            variables[name] = renamed(layers, name)
         return variables
     paths, named = find_files(source)
     files = date_layers(_open(paths), dates, fallback, len(band_names or ()) or None, named)
     days = [{layer.day for layer in layers} for layers in files.values()]
     kinds: dict[str, list[list[Layer]]] = defaultdict(list)
-    for kind, layers in zip(variables_of(list(files), days), files.values(), strict=True):
+    held = variables_of(list(files), days)
+    known = {kind.lower(): kind for kind in held if known_words(kind)}
+    if named and len(known) == 1 and sum(map(len, days)) == len(set().union(*days)):
+        held = list(known.values()) * len(held)  # a list of one series, however it is spelled
+    for kind, layers in zip(held, files.values(), strict=True):
         kinds[kind].append(layers)
     bands = {kind: _bands(members, band_names) for kind, members in kinds.items()}
     uses = Counter(label for found in bands.values() for label in found)
@@ -50,7 +54,7 @@ def catalog(
             else:
                 name = f"{kind}_{label}" if uses[label] > 1 else label
             name = f"{kind}_{label}" if name in variables else name or "ndvi"
-            variables[name] = _renamed(layers, name)
+            variables[name] = renamed(layers, name)
     return variables
 
 
@@ -84,7 +88,7 @@ def pick(variables: Catalog, wanted: str | int, argument: str) -> list[Layer]:
     if len(found) != 1 and wanted in ("red", "nir"):
         every = (layer for layers in variables.values() for layer in layers)
         if layers := [layer for layer in every if _colour(layer) == wanted]:
-            return _renamed(layers, str(wanted))
+            return renamed(layers, str(wanted))
     if len(found) != 1:
         raise ValueError(
             f"{argument}={wanted!r} matches {'several' if found else 'none'} of the variables: "
@@ -145,7 +149,8 @@ def _colour(layer: Layer) -> str:
     return colour(f"{layer.label} {layer.file}", layer.name) if re.search(r"\d", layer.name) else ""
 
 
-def _renamed(layers: list[Layer], name: str) -> list[Layer]:
+def renamed(layers: list[Layer], name: str) -> list[Layer]:
+    """The same layers, under the name that messages and scaling go by."""
     for layer in layers:
         layer.name = name
     return layers
@@ -177,8 +182,8 @@ def _bands(files: list[list[Layer]], band_names: Sequence[str] | None) -> Catalo
             )
         for layer, label in zip(layers, labels, strict=True):
             layer.number = numbers[label]
-            renamed = band_names and len(band_names) == len(numbers)
-            bands[band_names[layer.number - 1] if band_names and renamed else label].append(layer)
+            names = band_names if band_names and len(band_names) == len(numbers) else None
+            bands[names[layer.number - 1] if names else label].append(layer)
         if len(bands) > len(numbers) > 1 or (len(numbers) == 1 < len(bands) and "1" in bands):
             raise ValueError(
                 f"{layers[0].file} has other bands ({', '.join(numbers)}) than {files[0][0].file}. "

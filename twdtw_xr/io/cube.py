@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from twdtw_xr.io.catalog import by_day, catalog, partners, pick
+from twdtw_xr.io.catalog import by_day, catalog, partners, pick, renamed
 from twdtw_xr.io.layers import Layer, Packing
 from twdtw_xr.io.masks import MaskRule
 from twdtw_xr.io.options import Sources, all_bands, between, companion, given_dates, listed, setting
@@ -108,6 +108,8 @@ def open_cube(
         for name, layers in zip(asked or [0] * len(bands), bands, strict=True)
     ]
 
+    if red is not None:
+        bands = [renamed(bands[0], "red"), renamed(bands[1], "nir")]
     bands = [between(layers, start, end) for layers in bands]
     fullest = max(bands, key=len)
     days = by_day(fullest)

@@ -67,6 +67,9 @@ def _days(files: Files) -> set[dt.date]:
 def _own_dates(files: Files) -> Files:
     stems = dates_in([Path(name).name for name in files])
     paths = dates_in(list(files))
+    if not any(paths):  # in 2021/01/05/ndvi.tif, the year may be part of the shared folder
+        paths = dates_in(["/".join(Path(x[0].store.path).parts[-4:]) for x in files.values()])
+        paths = paths if len(set(paths)) > 1 else [None] * len(files)
     for layers, stem, path in zip(files.values(), stems, paths, strict=True):
         if any(layer.time for layer in layers):
             layers[:] = [layer for layer in layers if layer.time]

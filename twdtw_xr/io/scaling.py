@@ -5,7 +5,6 @@ import re
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from pathlib import Path
 
 import numpy as np
 
@@ -45,7 +44,7 @@ def settle_packing(
             packing = _overruled(tags, scale, shift)
             if scale is None:
                 packing = _overruled(_judged(part[0], values, provider, notes), None, shift)
-            if shift is None and not packing.offset and packing.scale == 1e-4:
+            if shift is None and tags[:2] == (1, 0) and packing[:2] == (1e-4, 0):
                 _refuse_hidden_offset(part, values)
             packing = _with_fills(part[0], packing, values, notes)
             for layer in part:
@@ -119,7 +118,7 @@ def _judged(
     tags, top, real = layer.packing, _top(values), _plausible(values)
     floats, reflectance = layer.dtype.kind == "f", mentions(layer.name, REFLECTANCE)
     physical = floats and top <= _PHYSICAL
-    span = f"{real.min():g} to {real.max():g}" if real.size else "nothing"
+    span = f"{real.min():g} to {real.max():g}" if real.size else "an unknown range"
     if tags.scale != 1 or tags.offset:
         if physical and tags.scale < 0.1 and (real % 1).any():
             notes.append(f"values of {span} are scaled already, so their scale tag is ignored.")
@@ -153,7 +152,7 @@ def _refuse_hidden_offset(layers: list[Layer], values: np.ndarray) -> None:
     """Red light that is nowhere darker than 0.1 probably still carries its offset."""
     layer = layers[0]
     red = {"red", "b4"} & set(plain(layer.name)) and colour(layer.file, layer.name) != "nir"
-    if not red or _provider(layer) or Path(layer.file).name.startswith(("HLS", "MOD", "MYD")):
+    if not red or _provider(layer) or layer.file.startswith(("HLS", "MOD", "MYD")):
         return
     recent = [each for each in layers if each.day >= _SENTINEL_2_OFFSET_SINCE]
     if 0 < len(recent) < len(layers):
