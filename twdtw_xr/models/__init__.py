@@ -1,1 +1,4 @@
-"""scikit-learn estimators, their validation and the model file."""
+"""Estimators, the predictors that they fit, and their validation.
+
+A predictor holds plain arrays and imports no scikit-learn, so a saved one starts quickly.
+"""
