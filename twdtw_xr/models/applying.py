@@ -7,11 +7,11 @@ import numpy as np
 
 from twdtw_xr.mapping.predictor import Domain, Prediction, Predictor
 from twdtw_xr.mapping.screening import screen
-from twdtw_xr.models.training import has_dates
 from twdtw_xr.series.arrays import (
     as_series,
     band_order,
     bands_of,
+    is_dated,
     require_observations,
     to_references,
 )
@@ -49,7 +49,7 @@ def predict_samples(predictor: Predictor, data: Any) -> Prediction:
 
 def pieces(data: Any, domain: Domain) -> tuple[Batch, np.ndarray, np.ndarray]:
     """The seasons of each sample as a batch, with the day each starts and whose it is."""
-    if not has_dates(data):
+    if not is_dated(data):
         series = as_references(data, domain.measure or TWDTW())
         return series.as_batch(), np.zeros(series.size, int), np.arange(series.size)
     samples = as_series(data)

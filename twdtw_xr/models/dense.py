@@ -4,6 +4,7 @@ Unlike BLAS, this starts no threads and gives a series the same bits in any batc
 """
 
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -45,7 +46,12 @@ def from_tiles(tiles: np.ndarray, count: int) -> np.ndarray:
 def softmax(scores: np.ndarray) -> np.ndarray:
     """Probabilities from ``(class, series)`` scores."""
     odds = np.exp(scores - scores.max(axis=0))
-    return odds / sum(odds)  # Python's sum adds in one order whatever the number of series
+    return odds / add_rows(odds)
+
+
+def add_rows(rows: np.ndarray) -> np.ndarray:
+    """The sum over the first axis in one order; NumPy's order depends on the number of series."""
+    return reduce(np.add, rows)
 
 
 @compiled

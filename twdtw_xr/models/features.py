@@ -11,8 +11,8 @@ from twdtw_xr.models.applying import in_tasks, mean_by, pieces
 from twdtw_xr.models.base import SeriesClassifier, require_count
 from twdtw_xr.models.dense import Dense
 from twdtw_xr.models.heads import Featured, Features, Linear
-from twdtw_xr.models.nearest import comparable
-from twdtw_xr.models.training import Training, choose, has_dates
+from twdtw_xr.models.training import Training, choose
+from twdtw_xr.series.arrays import is_dated
 from twdtw_xr.warping.batch import Batch
 from twdtw_xr.warping.distances import distances
 from twdtw_xr.warping.measures import Measure
@@ -46,7 +46,7 @@ class DistanceFeatures(TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Choose the references, by the labels ``y`` or else the ``label`` coordinate, if any."""
-        given = has_dates(self.references)
+        given = is_dated(self.references)
         data, y = (self.references, None) if given else (X, y)
         training = Training.of(data, y, self.measure, labelled=False)
         count = None if given else self.references
@@ -115,7 +115,7 @@ def _features(training: Training, count: Any, seed: int | None) -> Features:
     if count is not None:
         count = require_count("references", count)
         training = training.take(choose(training.classes, count, np.random.default_rng(seed)))
-    references = comparable(training)
+    references = training.references()
     among = distances(references.head(min(references.size, 64)).as_batch(), references, measure)
     ceiling = 2 * float(among[np.isfinite(among)].max(initial=0.5))
     return Features(domain, references, training.classes, measure, ceiling)

@@ -107,7 +107,7 @@ def _forest(trees: list[Any]) -> Forest:
         ]
     )
     inner = left >= 0
-    numbers = np.where(inner, np.cumsum(inner) - 1, -np.cumsum(~inner))
+    numbers = np.where(inner, np.cumsum(inner) - 1, ~(np.cumsum(left < 0) - 1))
     children = (np.stack([left, right], axis=1) + np.repeat(roots, sizes)[:, None])[inner]
     leaves = np.concatenate([tree.value[tree.children_left < 0, 0] for tree in trees])
     return Forest(numbers[roots], numbers[children], features[inner], thresholds[inner], leaves)

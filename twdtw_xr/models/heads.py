@@ -7,7 +7,7 @@ import numpy as np
 
 from twdtw_xr.mapping.predictor import Domain, Prediction
 from twdtw_xr.models.applying import in_blocks
-from twdtw_xr.models.dense import Dense, from_tiles, softmax, to_tiles
+from twdtw_xr.models.dense import Dense, add_rows, from_tiles, softmax, to_tiles
 from twdtw_xr.warping.batch import Batch, References
 from twdtw_xr.warping.compiling import compiled
 from twdtw_xr.warping.distances import distances
@@ -124,7 +124,7 @@ class SupportVectors:
 
     def _vote(self, features: np.ndarray, products: Dense) -> tuple[np.ndarray, np.ndarray]:
         count, size = len(self.counts), features.shape[1]
-        tiles, norms = to_tiles(features), to_tiles(sum(features**2))[:, None]
+        tiles, norms = to_tiles(features), to_tiles(add_rows(features**2))[:, None]
         sums = []
         for end, length in zip(np.cumsum(self.counts), self.counts, strict=True):
             own = slice(end - length, end)

@@ -10,9 +10,7 @@ from twdtw_xr.models.base import SeriesClassifier, require_count
 from twdtw_xr.models.training import Training
 from twdtw_xr.models.voting import Neighbors
 from twdtw_xr.series.arrays import as_series, from_observations, labels_of, to_references
-from twdtw_xr.series.filling import equal_lengths
 from twdtw_xr.series.patterns import Method, make_patterns
-from twdtw_xr.warping.batch import References
 from twdtw_xr.warping.measures import Measure
 
 
@@ -105,15 +103,10 @@ class NeighborsClassifier(SeriesClassifier):
             raise ValueError(f"weights must be 'uniform' or 'distance', not {self.weights!r}.")
         # Mixed classes give every series a near neighbour early, so that more is abandoned.
         mixed = training.take(np.random.default_rng(0).permutation(training.series.size))
-        references, by_distance = comparable(mixed), self.weights == "distance"
+        references, by_distance = mixed.references(), self.weights == "distance"
         return Neighbors(
             training.domain(), references, mixed.classes, mixed.measure, k, by_distance
         )
 
     def _for_samples(self) -> Predictor:
         return replace(self.predictor_, pruned=True)
-
-
-def comparable(training: Training) -> References:
-    """The series as references. Every point adds to TWDTW, so those with gaps would win."""
-    return equal_lengths(training.series) if training.measure.dated else training.series

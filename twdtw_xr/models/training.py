@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 
 from twdtw_xr.mapping.predictor import Domain
 from twdtw_xr.models.folds import places
-from twdtw_xr.series.arrays import as_series, bands_of, labels_of, to_references
+from twdtw_xr.series.arrays import as_series, bands_of, is_dated, labels_of, to_references
 from twdtw_xr.series.comparing import as_references
+from twdtw_xr.series.filling import on_grid
 from twdtw_xr.series.scale import drowns_time_weight, unscaled_error, without_fills
-from twdtw_xr.series.seasons import by_season
-from twdtw_xr.warping.batch import References
+from twdtw_xr.series.seasons import Season, by_season
+from twdtw_xr.warping.batch import Batch, References
 from twdtw_xr.warping.measures import DTW, TWDTW, Measure, as_measure
 
 
@@ -32,7 +32,7 @@ class Training:
     @classmethod
     def of(cls, data: Any, y: Any, measure: Any, labelled: bool = True) -> "Training":
         """Read ``fit``'s arguments. Unless ``labelled``, the labels may be missing."""
-        dated = has_dates(data)
+        dated = is_dated(data)
         measure = as_measure(measure, TWDTW() if dated else DTW())
         if not dated:
             series = as_references(data, measure)
@@ -61,6 +61,24 @@ class Training:
         series, labels = self.series.take(chosen), self.labels[chosen]
         return replace(self, series=series, labels=labels, places=self.places[chosen])
 
+    def references(self) -> References:
+        """The series to compare with.
+
+        Every point adds to TWDTW, so series with gaps would be nearest to everything. They are
+        filled over the whole season, to as many points as the longest has.
+        """
+        series, length = self.series, self.series.lengths.max()
+        short = np.flatnonzero(series.lengths < length)
+        if not self.measure.dated or not short.size:
+            return series
+        season, gappy = Season.of(series), series.take(short)
+        grid, origins = np.linspace(0, season.length, length).round(), season.origins_of(gappy)
+        batch = series.as_batch()
+        values, days = batch.values, batch.series_days.copy()
+        values[..., short] = on_grid(gappy.as_batch(), grid, origins)
+        days[:, short] = origins + grid[:, None]
+        return References.of(Batch(values, days))
+
     def domain(self, standardised: bool = False) -> Domain:
         """What a predictor made from these series applies to."""
         measure = None if standardised else self.measure
@@ -68,12 +86,6 @@ class Training:
         if drowns_time_weight(domain.ranges, measure):
             raise unscaled_error(domain.ranges)
         return domain
-
-
-def has_dates(data: Any) -> bool:
-    """Whether these are samples rather than plain arrays."""
-    labelled = isinstance(data, xr.DataArray | xr.Dataset)
-    return labelled and isinstance(data.indexes.get("time"), pd.DatetimeIndex | xr.CFTimeIndex)
 
 
 def given_labels(y: Any, count: int) -> np.ndarray:

@@ -106,9 +106,9 @@ def _split(
         raise ValueError("folds must be at least 2.")
     samples, name = as_series(samples), groups if isinstance(groups, str) else "given groups"
     if isinstance(groups, str):
-        names = [str(n) for n, coord in samples.coords.items() if coord.dims == samples.dims[:1]]
-        if groups not in names:
-            raise ValueError(f"groups={groups!r} is none of the samples' coordinates {names}.")
+        known = [str(n) for n, coord in samples.coords.items() if coord.dims == samples.dims[:1]]
+        if groups not in known:
+            raise ValueError(f"groups={groups!r} is none of the samples' coordinates {known}.")
         groups = column(samples, groups)
     if groups is not None and (np.shape(groups) != (len(samples),) or pd.isna(groups).any()):
         raise ValueError(f"groups= needs a value for each of the {len(samples)} samples.")

@@ -6,6 +6,7 @@ import numpy as np
 
 from twdtw_xr.mapping.predictor import Domain, NearestPattern, Prediction
 from twdtw_xr.models.applying import in_blocks, most_voted
+from twdtw_xr.models.dense import add_rows
 from twdtw_xr.warping.batch import Batch, References
 from twdtw_xr.warping.distances import nearest
 from twdtw_xr.warping.measures import Measure, settings
@@ -41,9 +42,8 @@ class Neighbors:
         votes = inside + tied * (k - inside.sum(axis=(0, 1))) / tied.sum(axis=(0, 1)).clip(min=1)
         if self.by_distance:
             votes /= least.clip(min=1e-12)
-        # Python's sum adds in one order whatever the batch's size; NumPy's does not.
-        votes = sum(votes.swapaxes(0, 1))
-        total = sum(votes)
+        votes = add_rows(votes.swapaxes(0, 1))
+        total = add_rows(votes)
         shares = (votes / np.where(total > 0, total, 1)).astype(np.float32)
         winner = np.where(total > 0, most_voted(shares, least[:, 0]), -1)
         return Prediction(winner, shares.max(axis=0), least[:, 0], shares)
