@@ -34,3 +34,4 @@ from .warping.measures import TWDTW as TWDTW
 from .warping.measures import WDTW as WDTW
 
 __version__: str
+from .plot.report import write_report as write_report

@@ -12,13 +12,6 @@ from twdtw_xr.mapping import classifying, smoothing
 from twdtw_xr.mapping.cube import as_cube
 from twdtw_xr.mapping.predictor import NearestPattern, Predictor
 from twdtw_xr.mapping.windows import MIN_COVERAGE, Seasons
-from twdtw_xr.series.arrays import (
-    as_series,
-    bands_of,
-    labels_of,
-    require_observations,
-    to_references,
-)
 from twdtw_xr.warping.measures import Measure, as_measure
 
 if TYPE_CHECKING:
@@ -39,6 +32,7 @@ class Accessor:
         polygons: Literal["pixels", "median"] = "pixels",
         max_pixels: int | None = 100,
         edges: bool = True,
+        seasons: Seasons = None,
         **reading: Any,
     ) -> xr.DataArray:
         """The labelled series under points or polygons, as ``(sample, time[, band])``.
@@ -55,11 +49,13 @@ class Accessor:
             At most so many pixels, spread over each polygon.
         edges
             False leaves out the pixels that a polygon's outline touches.
+        seasons
+            As for `classify`: a feature without a period then gives a series for each season.
         """
         from twdtw_xr.mapping.sampling import sample
 
         cube, features = as_cube(self._data), tw.read_features(features, label=label, **reading)
-        return sample(cube, features, polygons=polygons, max_pixels=max_pixels, edges=edges)
+        return sample(cube, features, polygons, max_pixels, edges, seasons)
 
     def distance(
         self, patterns: Any, *, measure: Measure | None = None, check_scale: bool = True
@@ -180,19 +176,14 @@ class Accessor:
         return tw.plot.class_map(self._data, **options)
 
 
-def _patterns(patterns: Any) -> xr.DataArray:
-    if isinstance(patterns, str | Path) or hasattr(patterns, "columns"):
-        patterns = tw.read_patterns(patterns)
-    series = as_series(patterns, "patterns")
-    require_observations(to_references(series))
-    return series
+def _patterns(patterns: Any) -> Any:
+    table = isinstance(patterns, str | Path) or hasattr(patterns, "columns")
+    return tw.read_patterns(patterns) if table else patterns
 
 
 def _predictor(source: Any, measure: Measure | None, match_dates: bool = False) -> Predictor:
     if not hasattr(source, "predict"):
-        series = _patterns(source)
-        patterns = (to_references(series), labels_of(series, "patterns"), bands_of(series))
-        predictor: Predictor = NearestPattern.of(*patterns, as_measure(measure))
+        predictor: Predictor = NearestPattern.from_series(_patterns(source), measure)
     elif measure is not None:
         raise ValueError("A fitted model has its own measure; give measure= to the model instead.")
     else:

@@ -23,7 +23,7 @@ from twdtw_xr.io.known_columns import (
     read_labels,
     read_periods,
 )
-from twdtw_xr.io.staging import PathLike
+from twdtw_xr.io.staging import PathLike, staged_file
 from twdtw_xr.io.tables import (
     PARQUET_SUFFIXES,
     SHEET_SUFFIXES,
@@ -203,3 +203,11 @@ def _shape(cell: Any) -> Any:
         parse = shapely.from_geojson if cell.startswith("{") else shapely.from_wkt
         return parse(cell, on_invalid="ignore")
     return cell if shapely.is_geometry(cell) else None
+
+
+def write_features(features: gpd.GeoDataFrame, path: PathLike, overwrite: bool) -> None:
+    """Write a GeoPackage, whole or not at all."""
+    # GDAL takes a column named fid for the row's key, which seasons would repeat.
+    key = "fid" if "fid" not in map(str.lower, map(str, features)) else "row_id"
+    with staged_file(path, overwrite) as partial:
+        features.to_file(partial, driver="GPKG", index=False, layer_options={"FID": key})

@@ -16,8 +16,7 @@ def refuse_existing(paths: Iterable[Path], overwrite: bool) -> None:
     for path in paths:
         if path.exists() and not overwrite:
             raise FileExistsError(
-                f"{path} exists. Choose another place, or replace it with overwrite=True "
-                "(--overwrite)."
+                f"{path} exists. Choose another place, or replace it with overwrite=True."
             )
 
 

@@ -15,7 +15,14 @@ from twdtw_xr.mapping.predictor import Predictor
 from twdtw_xr.mapping.results import as_result, days_to_dates
 from twdtw_xr.mapping.screening import screen, survey
 from twdtw_xr.mapping.windows import MARGIN, MIN_COVERAGE, Seasons, Window, season_windows
-from twdtw_xr.series.arrays import band_order, bands_of, to_days, to_references
+from twdtw_xr.series.arrays import (
+    as_series,
+    band_order,
+    bands_of,
+    require_observations,
+    to_days,
+    to_references,
+)
 from twdtw_xr.series.scale import drowns_time_weight, unscaled_error, value_ranges
 from twdtw_xr.warping.batch import Batch, References
 from twdtw_xr.warping.distances import distances
@@ -76,10 +83,11 @@ def classify(
 
 
 def distance(
-    cube: xr.DataArray, patterns: xr.DataArray, measure: Measure, check_scale: bool = True
+    cube: xr.DataArray, patterns: Any, measure: Measure, check_scale: bool = True
 ) -> xr.DataArray:
     """The measure from every pixel to every pattern, over the whole time axis."""
-    references = to_references(patterns)
+    patterns = as_series(patterns, "patterns")
+    references = require_observations(to_references(patterns))
     ranges = value_ranges(references) if check_scale else None
     job = _Distance(_Source.of(cube, bands_of(patterns), ranges, measure), references, measure)
     stack = pick(map_pixels(cube, job, (1, references.size)), 0, 0)

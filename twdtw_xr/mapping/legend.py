@@ -78,6 +78,20 @@ class Legend:
         words = [re.sub(r"\s+", "_", str(label)) for label in self.labels]
         return {"flag_values": self.codes.tolist(), "flag_meanings": " ".join(words)}
 
+    def color_of(self, label: Any) -> str:
+        return self.colors[np.searchsorted(self.labels, label)]
+
+    def places(self) -> np.ndarray:
+        """For each code, its label's place; then comes unclassified, and last nodata."""
+        places = np.full(self.unclassified + 1, len(self.codes) + 1, np.uint32)
+        places[[*self.codes, self.unclassified]] = np.arange(len(self.codes) + 1)
+        return places
+
+    def as_codes(self, classes: Any) -> Any:
+        """Class values in the codes' own type again; masking with ``where`` makes them floats."""
+        classes = np.nan_to_num(classes) if classes.dtype.kind == "f" else classes
+        return classes.astype(self.codes.dtype, copy=False)
+
     def recolored(self, colors: Mapping[Any, Any] | None) -> "Legend":
         """Replace some colours, given by label in any form that matplotlib knows."""
         if not colors:

@@ -1,17 +1,24 @@
 """The one protocol through which patterns and models see a cube, and its form for patterns."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from twdtw_xr.series.arrays import (
+    as_series,
+    bands_of,
+    labels_of,
+    require_observations,
+    to_references,
+)
 from twdtw_xr.series.filling import equal_lengths
 from twdtw_xr.series.scale import value_ranges
 from twdtw_xr.series.seasons import Season
 from twdtw_xr.warping.batch import Batch, References
 from twdtw_xr.warping.compiling import compiled
 from twdtw_xr.warping.distances import nearest
-from twdtw_xr.warping.measures import Measure, settings
+from twdtw_xr.warping.measures import Measure, as_measure, settings
 
 
 @dataclass(frozen=True)
@@ -76,6 +83,14 @@ class NearestPattern:
         domain = Domain.of(patterns, labels, bands, measure)
         # Every point adds to a distance, so short patterns would otherwise win.
         return cls(domain, equal_lengths(patterns), np.searchsorted(domain.labels, labels), measure)
+
+    @classmethod
+    def from_series(cls, patterns: Any, measure: Measure | None) -> "NearestPattern":
+        series = as_series(patterns, "patterns")
+        references = require_observations(to_references(series))
+        return cls.of(
+            references, labels_of(series, "patterns"), bands_of(series), as_measure(measure)
+        )
 
     @property
     def settings(self) -> dict[str, str | float]:

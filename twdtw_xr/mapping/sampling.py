@@ -10,17 +10,20 @@ import xarray as xr
 from twdtw_xr.mapping.grid import Grid
 from twdtw_xr.mapping.locating import locate, report_dropped, unusable
 from twdtw_xr.mapping.reading import median_series, pixel_series
+from twdtw_xr.mapping.windows import Seasons, season_breaks
 from twdtw_xr.series.arrays import bands_of, from_observations, to_days
 from twdtw_xr.warping.resources import require_memory
+
+_TAKEN = ("sample", "time", "band", "pattern", "x", "y", "doy")
 
 
 def sample(
     cube: xr.DataArray,
     features: gpd.GeoDataFrame,
-    *,
-    polygons: Literal["pixels", "median"] = "pixels",
-    max_pixels: int | None = 100,
-    edges: bool = True,
+    polygons: Literal["pixels", "median"],
+    max_pixels: int | None,
+    edges: bool,
+    seasons: Seasons,
 ) -> xr.DataArray:
     """Sample `as_cube` output at `read_features` output; the accessor documents the arguments."""
     if polygons not in ("pixels", "median"):
@@ -49,19 +52,20 @@ def sample(
         reasons[reason] = np.bincount(feature, cells.any(axis=0), len(features)) == 0
     why = report_dropped(reasons)
 
-    kept = observed.any(axis=0)
-    table = features.drop(columns=features.geometry.name).iloc[feature[kept]]
-    coords = {
-        str(name): table[name].to_numpy()
-        for name in table
-        if name not in ("sample", "time", "band", "pattern", "x", "y", "doy")
-    }
-    coords |= {"feature": feature[kept], **_places(grid, rows[kept], columns[kept])}
     # Shared dates stay on the time axis when clouded; a cloud's own dates would only pad it.
-    step, series = np.nonzero((in_period if batch.days.ndim == 1 else observed) & kept)
-    values = batch.values[step, :, series]
-    numbers = (kept.cumsum() - 1)[series]
-    samples = from_observations(numbers, days[step, series], values, coords, bands=bands_of(cube))
+    step, pixel = np.nonzero(in_period if batch.days.ndim == 1 else observed)
+    timeless = (np.isinf(first) & np.isinf(last))[feature[pixel]]
+    season, count = _season_numbers(days[step, pixel], timeless, seasons)
+    pieces = pixel * count + season
+    kept = np.bincount(pieces, observed[step, pixel] & (season > 0), len(feature) * count) > 0
+    step, pixel, pieces = (part[kept[pieces]] for part in (step, pixel, pieces))
+    owners = np.flatnonzero(kept) // count
+
+    table = features.drop(columns=features.geometry.name).iloc[feature[owners]]
+    coords = {str(name): table[name].to_numpy() for name in table if name not in _TAKEN}
+    coords |= {"feature": feature[owners], **_places(grid, rows[owners], columns[owners])}
+    observations = (kept.cumsum() - 1)[pieces], days[step, pixel], batch.values[step, :, pixel]
+    samples = from_observations(*observations, coords, bands=bands_of(cube))
     return samples.assign_attrs(dropped=why) if why else samples
 
 
@@ -74,6 +78,16 @@ def feature_periods(features: gpd.GeoDataFrame) -> tuple[np.ndarray, np.ndarray]
         for name, open_end in [("start_date", -np.inf), ("end_date", np.inf)]
     )
     return first, last
+
+
+def _season_numbers(days: np.ndarray, cut: np.ndarray, seasons: Seasons) -> tuple[np.ndarray, int]:
+    """Each day's season from 1, or 0 if the cube holds too little of it; and how many numbers."""
+    if seasons is None:
+        return np.ones(len(days), int), 2
+    breaks = np.array(season_breaks(seasons, np.unique(days)))
+    held = np.diff(breaks.clip(days.min(), days.max() + 1))
+    numbers = np.pad(np.arange(1, len(breaks)) * (2 * held > held.max()), 1)
+    return np.where(cut, numbers[np.searchsorted(breaks, days, side="right")], 1), len(breaks)
 
 
 def _places(grid: Grid, rows: np.ndarray, columns: np.ndarray) -> dict[str, np.ndarray]:

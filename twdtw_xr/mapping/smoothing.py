@@ -16,8 +16,7 @@ def majority(result: xr.Dataset, size: int = 3) -> xr.Dataset:
     if not isinstance(size, Integral) or size % 2 == 0 or not 1 <= size <= MAX_SIZE:
         raise ValueError(f"The filter's size must be odd, from 1 to {MAX_SIZE}, not {size!r}.")
     legend, classes = Legend.of(result), result["classification"].transpose(..., "y", "x")
-    data = (classes.fillna(NODATA) if classes.dtype.kind == "f" else classes).data
-    data, reach = data.astype(legend.codes.dtype, copy=False), int(size) // 2
+    data, reach = legend.as_codes(classes.data), int(size) // 2
     if classes.chunks is None:
         data = _filter(data, reach)
     else:

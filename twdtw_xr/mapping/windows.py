@@ -57,7 +57,7 @@ def season_windows(
                 own = (start - lead, min(own[1], start + season.length + SLACK + 1))
             windows.append(Window(start, stop, start, own, (own[0] - margin, own[1] + margin)))
     else:
-        for start, stop in pairwise(_breaks(seasons, days)):
+        for start, stop in pairwise(season_breaks(seasons, days)):
             origin = int(season.origins((start + stop) / 2))
             windows.append(
                 Window(start, stop, origin, (start, stop), (start - margin, stop + margin))
@@ -99,7 +99,8 @@ def _coverage(days: np.ndarray, window: Window, season: Season) -> float:
     return float((near & (needed >= days[0] - SLACK) & (needed <= days[-1] + SLACK)).mean())
 
 
-def _breaks(seasons: str | Sequence[Any], days: np.ndarray) -> list[int]:
+def season_breaks(seasons: str | Sequence[Any], days: np.ndarray) -> list[int]:
+    """The days between seasons, from before the first of the sorted ``days`` to after the last."""
     advice = "seasons= takes a start as month-day, such as '09-01', or two or more rising dates"
     try:
         if isinstance(seasons, str):

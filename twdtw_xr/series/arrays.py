@@ -52,6 +52,15 @@ def from_observations(
     return array.assign_coords(band=list(bands)) if len(bands) > 1 else array[..., 0].rename(*bands)
 
 
+def is_dated(data: Any) -> bool:
+    """Whether this is for `as_series`, rather than a plain array."""
+    if isinstance(data, xr.DataArray | xr.Dataset):
+        return isinstance(data.indexes.get("time"), pd.DatetimeIndex | xr.CFTimeIndex)
+    if isinstance(data, pd.Series):
+        return isinstance(data.index, pd.DatetimeIndex)
+    return isinstance(data, Mapping)
+
+
 def as_series(data: Any, what: str = "samples") -> xr.DataArray:
     """Any dated series as ``(series, time, band)``, with rising whole days and finite values.
 

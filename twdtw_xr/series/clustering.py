@@ -6,7 +6,13 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from twdtw_xr.series.arrays import as_series, labels_of, require_observations, to_references
+from twdtw_xr.series.arrays import (
+    as_series,
+    is_dated,
+    labels_of,
+    require_observations,
+    to_references,
+)
 from twdtw_xr.series.comparing import as_references
 from twdtw_xr.warping.batch import References
 from twdtw_xr.warping.matrix import cross_matrix, own_matrix
@@ -43,7 +49,7 @@ def cluster(
     >>> found["cluster"].values, found["medoid"].values
     (array([0, 0, 0, 1]), array([0, 3]))
     """
-    dated = isinstance(samples, xr.DataArray | xr.Dataset)
+    dated = is_dated(samples)
     measure = as_measure(measure, SYMMETRIC if dated else DTW())
     groups, medoids, tree = group(as_references(samples, measure), n_clusters, measure, linkage)
     found = xr.Dataset(

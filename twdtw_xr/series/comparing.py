@@ -1,17 +1,16 @@
 """Comparing dated series or plain arrays: matrices, alignments and matches."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 
 from twdtw_xr.series.arrays import (
     as_series,
     band_order,
     bands_of,
+    is_dated,
     labels_of,
     require_observations,
     to_dates,
@@ -53,7 +52,7 @@ def pairwise(
            [0., 0., 3.],
            [3., 3., 0.]], dtype=float32)
     """
-    measure = as_measure(measure, TWDTW() if _is_dated(a) else DTW())
+    measure = as_measure(measure, TWDTW() if is_dated(a) else DTW())
     limit = np.inf if cutoff is None else float(cutoff)
     if not limit >= 0:
         raise ValueError(f"cutoff must be zero or more, not {cutoff!r}.")
@@ -77,15 +76,15 @@ def align(series: Any, pattern: Any, *, measure: Measure | None = None) -> Align
     >>> align([0, 0, 1, 2], [0, 1, 2]).path.tolist()
     [[0, 0], [0, 1], [1, 2], [2, 3]]
     """
-    measure = as_measure(measure, TWDTW() if _is_dated(series) else DTW())
+    measure = as_measure(measure, TWDTW() if is_dated(series) else DTW())
     pair = _pair(_one(series), _one(pattern), measure)
     if pair[0].size > 1 or pair[1].size > 1:
         raise ValueError("align takes one series and one pattern; choose them with isel.")
     found = align_pair(*pair, measure)
     return replace(
         found,
-        series_time=to_dates(found.series_time) if _is_dated(series) else found.series_time,
-        pattern_time=to_dates(found.pattern_time) if _is_dated(pattern) else found.pattern_time,
+        series_time=to_dates(found.series_time) if is_dated(series) else found.series_time,
+        pattern_time=to_dates(found.pattern_time) if is_dated(pattern) else found.pattern_time,
     )
 
 
@@ -97,13 +96,13 @@ def matches(
     Returns a table of ``label``, ``start``, ``end``, ``distance`` and ``pattern`` (its position),
     by pattern and then by date. Poor matches are listed too, unless beyond ``max_distance``.
     """
-    dated = _is_dated(series)
+    dated = is_dated(series)
     measure = as_measure(measure, TWDTW() if dated else DTW(ends="open"))
     one, references = _pair(_one(series), patterns, measure)
     if one.size > 1:
         raise ValueError("matches takes one series; choose it with isel.")
     labels = np.arange(references.size)
-    if _is_dated(patterns) and "label" in (labelled := as_series(patterns)).coords:
+    if is_dated(patterns) and "label" in (labelled := as_series(patterns)).coords:
         labels = labels_of(labelled)
     time = to_dates(one.days) if dated else one.days
     rows = [
@@ -117,7 +116,7 @@ def matches(
 
 def as_references(data: Any, measure: Measure, dtype: Any = np.float32) -> References:
     """Dated series, an array ``(series, time[, band])`` or a ragged list, without their gaps."""
-    if _is_dated(data):
+    if is_dated(data):
         return require_observations(to_references(as_series(data, "series"), dtype), "series")
     if measure.dated:
         raise ValueError(
@@ -143,20 +142,12 @@ def as_references(data: Any, measure: Measure, dtype: Any = np.float32) -> Refer
     return require_observations(found, "series")
 
 
-def _is_dated(data: Any) -> bool:
-    if isinstance(data, xr.DataArray | xr.Dataset):
-        return isinstance(data.indexes.get("time"), pd.DatetimeIndex | xr.CFTimeIndex)
-    if isinstance(data, pd.Series):
-        return isinstance(data.index, pd.DatetimeIndex)
-    return isinstance(data, Mapping)
-
-
 def _one(data: Any) -> Any:
-    return data if _is_dated(data) else [np.asarray(data)]
+    return data if is_dated(data) else [np.asarray(data)]
 
 
 def _pair(a: Any, b: Any, measure: Measure) -> tuple[References, References]:
-    if _is_dated(a) and _is_dated(b):
+    if is_dated(a) and is_dated(b):
         a, b = as_series(a, "series"), as_series(b, "patterns")
         a = a.isel(band=band_order(bands_of(a), bands_of(b), "series"))
     return as_references(a, measure, np.float64), as_references(b, measure, np.float64)

@@ -1,7 +1,10 @@
 """Series of any dates, gap-filled onto one grid of days."""
 
 import numpy as np
+import xarray as xr
 
+from twdtw_xr.series.arrays import as_series, to_dates, to_references
+from twdtw_xr.series.seasons import LONGEST_SEASON, Season
 from twdtw_xr.warping.batch import Batch, References
 from twdtw_xr.warping.compiling import compiled
 
@@ -22,6 +25,28 @@ def typical_step(series: References) -> float:
     """The median number of days from one observation to the next; 16 if there is no next."""
     steps = np.diff(series.days)[np.diff(series.owners) == 0]
     return float(np.median(steps)) if steps.size else 16.0
+
+
+def seasonal_days(series: References, season: Season) -> References:
+    """The series moved by whole years into the one occurrence that ``season`` names."""
+    shift = season.origins_of(series) - season.start
+    return series._replace(days=series.days - shift[series.owners])
+
+
+def on_one_season(samples: xr.DataArray) -> xr.DataArray:
+    """Samples that each cover a different year, gap-filled on one season's dates."""
+    series = as_series(samples)
+    references = to_references(series)
+    if not references.lengths.all() or np.ptp(references.days) <= LONGEST_SEASON:
+        return samples
+    season = Season.of(references)
+    if season.length > LONGEST_SEASON:
+        return samples
+    count = round(season.length / typical_step(references)) + 1
+    grid = np.linspace(season.start, season.start + season.length, count).round()
+    values = on_grid(seasonal_days(references, season).as_batch(), grid).transpose(2, 0, 1)
+    found = series.isel(time=[0] * count).copy(data=values).assign_coords(time=to_dates(grid))
+    return found if "band" in samples.dims else found.isel(band=0, drop=True)
 
 
 def equal_lengths(series: References) -> References:

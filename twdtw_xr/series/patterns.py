@@ -13,7 +13,7 @@ from twdtw_xr.series.arrays import (
     to_references,
 )
 from twdtw_xr.series.clustering import group
-from twdtw_xr.series.filling import on_grid, typical_step
+from twdtw_xr.series.filling import on_grid, seasonal_days, typical_step
 from twdtw_xr.series.seasons import Season, by_season, extents
 from twdtw_xr.warping.batch import References
 
@@ -55,8 +55,7 @@ def make_patterns(
         raise ValueError(f"No sample of {sorted(lost)} has an observation; drop those classes.")
     pieces, owners = by_season(references.take(observed))
     labels, season = labels[observed][owners], Season.of(pieces)
-    shift = season.origins_of(pieces) - season.start
-    pieces = pieces._replace(days=pieces.days - shift[pieces.owners])
+    pieces = seasonal_days(pieces, season)
     grid = season.start + _grid(season.length, step, pieces)
     if method == "smooth":
         pieces = _without_spikes(pieces)

@@ -64,8 +64,8 @@ class LayerWriter:
         if self.encoding is DAYS:
             days = (block.astype("datetime64[D]") - self.start).astype(int)
             block = np.where(np.isnat(block), DAYS.nodata, days)
-        elif self.layer == "classification" and block.dtype.kind == "f":  # masked with .where
-            block = np.nan_to_num(block)
+        elif self.layer == "classification":
+            block = self.legend.as_codes(block)
         block = block.reshape(-1, *block.shape[-2:]).astype(self.file.dtypes[0], copy=False)
         counts = np.bincount(block.ravel()) if self.layer == "classification" else np.zeros(0, int)
         if self.layer == "distance" and (seen := np.isfinite(some := block[0, ::7, ::7])).any():

@@ -44,6 +44,11 @@ def result_files(folder: Path) -> list[Path]:
     return sorted(path for path in folder.glob("*") if _OWN.fullmatch(path.name))
 
 
+def require_folder(folder: Path) -> None:
+    if folder.is_file() or (folder.suffix.lower() in (".tif", ".tiff") and not folder.exists()):
+        raise ValueError(f"A result is several files, so name a folder for it, not {folder}.")
+
+
 def describe(legend: Legend, periods: np.ndarray, layers: list[str], attrs: dict) -> str:
     """The tag from which `open_result` rebuilds the Dataset."""
     record = {

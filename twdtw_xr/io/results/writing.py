@@ -11,7 +11,14 @@ import rasterio
 import xarray as xr
 
 from twdtw_xr.io.results.geotiff import TILE, LayerWriter
-from twdtw_xr.io.results.layout import LAYERS, TAG, describe, layer_name, result_files
+from twdtw_xr.io.results.layout import (
+    LAYERS,
+    TAG,
+    describe,
+    layer_name,
+    require_folder,
+    result_files,
+)
 from twdtw_xr.io.staging import PathLike, refuse_existing, scratch_folder
 from twdtw_xr.mapping.grid import Grid
 from twdtw_xr.mapping.legend import Legend
@@ -34,8 +41,7 @@ def write_result(
 ) -> list[Path]:
     """Write a result's folder; the accessor documents the arguments."""
     folder = Path(folder).expanduser()
-    if folder.suffix.lower() in (".tif", ".tiff") or folder.is_file():
-        raise ValueError(f"A result is several files, so {folder} must be a folder.")
+    require_folder(folder)
     available = [name for name in LAYERS if name in result]
     if unknown := set(layers or ()) - set(available):
         raise ValueError(f"There is no layer {sorted(unknown)}; choose from {available}.")

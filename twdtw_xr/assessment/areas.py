@@ -1,0 +1,125 @@
+"""Area by class and by change of class, in one streamed pass over the maps."""
+
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from twdtw_xr.assessment.ground import GroundAreas
+from twdtw_xr.mapping.grid import Grid
+from twdtw_xr.mapping.legend import Legend
+from twdtw_xr.mapping.results import seasonal
+from twdtw_xr.mapping.streaming import Consumer, stream
+from twdtw_xr.warping.compiling import compiled
+
+
+def class_areas(result: xr.Dataset) -> xr.Dataset:
+    """The mapped ``area`` and ``pixels`` of each class, in each season.
+
+    Areas are hectares of ground, whatever the CRS; without one, pixels. ``unclassified_area``
+    and ``nodata_area`` hold the rest of the raster.
+    """
+    return measure_classes(result, None)
+
+
+def measure_classes(result: xr.Dataset, also: Consumer | None) -> xr.Dataset:
+    """`class_areas`, showing each block to ``also`` on the way."""
+    legend = Legend.of(result)
+    count = len(legend.labels)
+    places = legend.places()
+    (pixels, area), units = _tally([result], lambda codes: codes, places, count + 2, also)
+    found = xr.Dataset(
+        {
+            "area": (("season", "label"), area[:, :count], {"units": units}),
+            "pixels": (("season", "label"), pixels[:, :count].astype(np.int64)),
+            "unclassified_area": ("season", area[:, count]),
+            "nodata_area": ("season", area[:, count + 1]),
+        },
+        legend.coords,
+    )
+    return (
+        found.assign_coords(season=result["season"].data)
+        if "season" in result.dims
+        else found.isel(season=0)
+    )
+
+
+def transitions(result: xr.Dataset, later: xr.Dataset | None = None) -> xr.DataArray:
+    """The area that went from each class to each class: ``([season,] before, after)``.
+
+    Compares each season with the one before it, or two results of one season on one grid. Pixels
+    that are nodata or unclassified in either are left out.
+    """
+    legend = Legend.of(result)
+    after = legend if later is None else Legend.of(later)
+    seasons = [one.sizes.get("season", 1) for one in (result, later) if one is not None]
+    if seasons == [1] or (later is not None and seasons != [1, 1]):
+        raise ValueError("Change needs a result of several seasons, or two of one season each.")
+    if later is not None and not _same_grid(Grid.of(result), Grid.of(later)):
+        raise ValueError("The two results lie on different grids; reproject one onto the other.")
+    rows, columns = len(legend.labels) + 2, len(after.labels) + 2
+    before_places, after_places = legend.places() * np.uint32(columns), after.places()
+
+    def pairs(*maps: np.ndarray) -> np.ndarray:
+        first, second = maps if later is not None else (maps[0][:-1], maps[0][1:])
+        return before_places[first] + after_places[second]
+
+    results, places = [result] if later is None else [result, later], np.arange(rows * columns)
+    (_, area), units = _tally(results, pairs, places.astype(np.uint32), len(places), None)
+    found = xr.DataArray(
+        area.reshape(-1, rows, columns)[:, :-2, :-2],
+        {"before": legend.labels, "after": after.labels, "color": ("after", list(after.colors))},
+        ("season", "before", "after"),
+        "area",
+        {"units": units},
+    )
+    return found.assign_coords(season=result["season"].data[1:]) if later is None else found[0]
+
+
+def _same_grid(a: Grid, b: Grid) -> bool:
+    close = a.transform.almost_equals(b.transform, abs(a.transform.determinant) ** 0.5 / 1000)
+    return a.shape == b.shape and a.crs == b.crs and close
+
+
+def _tally(
+    results: list[xr.Dataset],
+    combine: Callable[..., np.ndarray],
+    places: np.ndarray,
+    size: int,
+    also: Consumer | None,
+) -> tuple[np.ndarray, str]:
+    """Pixels and area, ``(2, map, place)``, of the maps that ``combine`` makes of the blocks."""
+    ground, lock = GroundAreas.of(Grid.of(results[0])), threading.Lock()
+    legends = [Legend.of(result) for result in results]
+    total: Any = 0
+
+    def consume(top: int, left: int, blocks: list[np.ndarray]) -> None:
+        nonlocal total
+        blocks = [legend.as_codes(block) for legend, block in zip(legends, blocks, strict=True)]
+        maps = np.ascontiguousarray(combine(*blocks))
+        sums = np.zeros((len(maps), 4, size, 2))
+        _add_up(maps, places, *ground.within(top, left, maps.shape[1:]), sums)
+        with lock:
+            total = total + sums.sum(axis=1)
+        if also:
+            also(top, left, blocks)
+
+    stream([seasonal(result, "classification") for result in results], consume)
+    return total.transpose(2, 0, 1), ground.units
+
+
+@compiled
+def _add_up(
+    maps: np.ndarray, places: np.ndarray, edges: np.ndarray, areas: np.ndarray, sums: np.ndarray
+) -> None:
+    # Neighbours mostly share a class; four sums in turn keep each from waiting for the last.
+    for m in range(len(maps)):
+        for y in range(maps.shape[1]):
+            for strip in range(len(edges) - 1):
+                area = areas[y, strip]
+                for x in range(np.uint64(edges[strip]), np.uint64(edges[strip + 1])):
+                    turn, place = x & np.uint64(3), places[maps[m, y, x]]
+                    sums[m, turn, place, 0] += 1
+                    sums[m, turn, place, 1] += area

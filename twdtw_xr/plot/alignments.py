@@ -1,0 +1,175 @@
+"""Figures of one series against a pattern."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from twdtw_xr.mapping.explaining import explain
+from twdtw_xr.mapping.legend import Legend
+from twdtw_xr.mapping.predictor import NearestPattern
+from twdtw_xr.mapping.windows import Seasons
+from twdtw_xr.plot.canvas import (
+    ACCENT,
+    FAINT,
+    INK,
+    class_legend,
+    drawn,
+    panels,
+    single,
+    styled,
+    time_axis,
+)
+from twdtw_xr.series import comparing
+from twdtw_xr.series.arrays import as_series, labels_of, to_dates, to_days
+from twdtw_xr.series.seasons import Season
+from twdtw_xr.warping.alignment import Alignment
+from twdtw_xr.warping.measures import DTW, TWDTW, Measure
+
+
+@styled
+def alignment(
+    series: Any,
+    pattern: Any = None,
+    *,
+    measure: Measure | None = None,
+    band: int = 0,
+    offset: float | None = None,
+    ax: Any = None,
+) -> Any:
+    """A series and a pattern with connectors between the paired points.
+
+    Takes the arguments of `align`, or its result. The pattern is raised by ``offset``, by default
+    far enough to clear the series.
+    """
+    found, ax = _aligned(series, pattern, measure), single(ax)
+    if offset is None:
+        offset = 1.1 * (found.series[:, band].max() - found.pattern[:, band].min())
+    _draw_pair(ax, found, band, offset, ACCENT)
+    ax.set_title(f"{type(found.measure).__name__} distance {found.distance:.3g}", loc="left")
+    names = ["series", f"pattern {offset:+.2g}" if offset else "pattern"]
+    ax.legend(ax.lines[-2:], names, loc="lower right", bbox_to_anchor=(1, 1), ncols=2, borderpad=0)
+    return ax
+
+
+@styled
+def compare_measures(
+    series: Any, pattern: Any, *, measures: Sequence[Measure] = (DTW(), TWDTW()), ax: Any = None
+) -> Any:
+    """One pair aligned under each measure, side by side."""
+    axes = panels(ax, len(measures), (5.5, 3.5))
+    for panel, measure in zip(axes, measures, strict=True):
+        alignment(series, pattern, measure=measure, ax=panel)
+    return drawn(axes)
+
+
+@styled
+def cost_matrix(
+    series: Any,
+    pattern: Any = None,
+    *,
+    measure: Measure | None = None,
+    accumulated: bool = True,
+    ax: Any = None,
+) -> Any:
+    """The accumulated or local cost with the path; forbidden cells are blank."""
+    found, ax = _aligned(series, pattern, measure), single(ax, (5, 4.5))
+    cost = found.accumulated_cost if accumulated else found.local_cost
+    image = ax.imshow(np.ma.masked_invalid(cost), origin="lower", aspect="auto", cmap="viridis")
+    ax.plot(found.path[:, 1], found.path[:, 0], color="white", linewidth=2)
+    for axis, time in [(ax.xaxis, found.series_time), (ax.yaxis, found.pattern_time)]:
+        ticks = np.unique(np.linspace(0, len(time) - 1, 4).round().astype(int))
+        axis.set_ticks(ticks, [str(time[tick])[:10] for tick in ticks])
+    ax.set(xlabel="series", ylabel="pattern")
+    ax.figure.colorbar(image, ax=ax, label=f"{'accumulated' if accumulated else 'local'} cost")
+    return ax
+
+
+@styled
+def matches(
+    series: Any,
+    patterns: Any,
+    *,
+    measure: Measure | None = None,
+    max_distance: float | None = None,
+    colors: Mapping[Any, Any] | None = None,
+    band: int = 0,
+    ax: Any = None,
+) -> Any:
+    """A long series under its best matches, each with its distance.
+
+    A match is left out if a better one covers half of it, or if it lasts under half its pattern.
+    """
+    table = comparing.matches(series, patterns, measure=measure, max_distance=max_distance)
+    one, patterns = as_series(series)[0, :, band].dropna("time"), as_series(patterns, "patterns")
+    legend, ax = Legend.from_labels(labels_of(patterns, "patterns"), colors), single(ax, (9, 3.2))
+    days, taken = to_days(one["time"]), []
+    ax.plot(one["time"], one, color=INK, linewidth=1)
+    for match in table.sort_values("distance").itertuples():
+        own = to_days(patterns[match.pattern].dropna("time")["time"])
+        span = np.arange(*to_days([match.start, match.end]) + [0, 1])
+        if 2 * len(span) < min(np.ptp(own), np.ptp(days)) or np.isin(span, taken).mean() > 0.5:
+            continue
+        taken += span.tolist()
+        ax.axvspan(
+            match.start, match.end, color=legend.color_of(match.label), alpha=0.45, linewidth=0
+        )
+        middle, above = to_dates(span.mean()), ax.get_xaxis_transform()
+        ax.text(middle, 1.01, f"{match.distance:.2f}", transform=above, ha="center", va="bottom")
+    time_axis(ax.xaxis, one["time"].data)
+    ax.set_ylabel(str(one["band"].data))
+    class_legend([ax], legend.labels, legend.colors)
+    return ax
+
+
+@styled
+def inspect(
+    series: Any,
+    patterns: Any,
+    *,
+    measure: Measure | None = None,
+    seasons: Seasons = None,
+    year: int | None = None,
+    colors: Mapping[Any, Any] | None = None,
+    ax: Any = None,
+) -> Any:
+    """One series against each class's nearest pattern, nearest first, as `classify` sees them.
+
+    Of several ``seasons``, it shows the one that starts in ``year``, or the last.
+    """
+    predictor = NearestPattern.from_series(patterns, measure)
+    best = explain(series, predictor, seasons, year)
+    legend, axes = Legend.from_labels(list(best), colors), panels(ax, len(best), (3.6, 2.5))
+    for panel, (label, found) in zip(axes, best.items(), strict=True):
+        _draw_pair(panel, found, 0, 0, legend.color_of(label))
+        panel.set_title(f"{label}: {found.distance:.2f}")
+    for panel in axes[1:]:
+        panel.sharey(axes[0])
+    axes[0].set_ylabel(predictor.domain.bands[0])
+    axes[0].autoscale(axis="y")
+    axes[0].title.set_fontweight("bold")
+    return drawn(axes)
+
+
+def _draw_pair(ax: Axes, found: Alignment, band: int, offset: float, color: str) -> None:
+    """Connectors, then the series, then the pattern, moved into the year of its match."""
+    time, pattern_time, (i, j) = found.series_time, found.pattern_time, found.path.T
+    if time.dtype.kind == pattern_time.dtype.kind == "M":
+        days, matched = to_days(pattern_time), to_days(time[j] if j.size else time)
+        origin = Season(int(days[0]), int(np.ptp(days))).origins((matched[0] + matched[-1]) / 2)
+        pattern_time = to_dates(days - days[0] + origin)
+    elif time.dtype != pattern_time.dtype:
+        time, pattern_time = np.arange(len(time)), np.arange(len(pattern_time))
+    y, pattern_y = found.series[:, band], found.pattern[:, band] + offset
+    ends = np.column_stack([y[j], pattern_y[i], np.full(len(i), np.nan)]).ravel()
+    ax.plot(np.column_stack([time[j], pattern_time[i], time[j]]).ravel(), ends, c=FAINT, lw=0.6)
+    ax.plot(time, y, ".-", color=INK, linewidth=1.2, markersize=5 if len(y) < 100 else 0)
+    ax.plot(pattern_time, pattern_y, color=color, linewidth=2.2)
+    time_axis(ax.xaxis, time)
+
+
+def _aligned(series: Any, pattern: Any, measure: Measure | None) -> Alignment:
+    if isinstance(series, Alignment):
+        return series
+    return comparing.align(series, pattern, measure=measure)

@@ -1,0 +1,77 @@
+"""Figures of accuracy, area and change."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from twdtw_xr.plot.canvas import FAINT, INK, class_legend, drawn, panels, single, styled
+
+
+@styled
+def confusion(assessment: xr.Dataset, *, ax: Any = None) -> Any:
+    """The confusion matrix, shaded by each cell's share of its map class."""
+    counts, labels = assessment["confusion"].to_numpy(), assessment["label"].data.astype(str)
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    inches = min(2.2 + 0.45 * len(labels), 16)
+    ax = single(ax, (inches, inches))
+    ax.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+    for row, column in np.argwhere(counts):
+        color = "white" if shares[row, column] > 0.55 else INK
+        ax.text(column, row, counts[row, column], ha="center", va="center", color=color)
+    ax.set_xticks(range(len(labels)), labels, rotation=40, ha="right", rotation_mode="anchor")
+    ax.set_yticks(range(len(labels)), labels)
+    ax.set(xlabel="reference", ylabel="map")
+    ax.spines[:].set_visible(True)
+    return ax
+
+
+@styled
+def areas(findings: xr.Dataset, *, ax: Any = None) -> Any:
+    """From `assess`, adjusted areas with their intervals; from `class_areas`, the mapped ones."""
+    labels, area = findings["label"].data.astype(str), findings["area"]
+    colors = findings["color"].data if "color" in findings.coords else [FAINT] * len(labels)
+    caption = f"area ({findings.attrs.get('area_units', area.attrs.get('units', 'as given'))})"
+    if "season" in area.dims:
+        ax = single(ax)
+        _stack(ax.bar, area["season"].dt.strftime("%Y\n%b %d").data, area.data.T, colors, "bottom")
+        ax.set(xlabel="season's start", ylabel=caption)
+        class_legend([ax], labels, colors)
+        return ax
+    ax, rows = single(ax, (6, 1.4 + 0.36 * len(labels))), np.arange(len(labels))
+    ax.barh(rows, area, color=colors)
+    if "area_ci" in findings:
+        interval = f"adjusted, with {findings.attrs['confidence']:.0%} interval"
+        ax.errorbar(
+            area, rows, xerr=findings["area_ci"], fmt="o", c=INK, ms=4, capsize=3, label=interval
+        )
+        ax.plot(findings["mapped_area"], rows, "D", mfc="white", mec=INK, ms=5, label="mapped")
+        ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2)
+    ax.set_yticks(rows, labels)
+    ax.set(xlabel=caption, xlim=(0, None), ylim=(len(labels) - 0.4, -0.6))
+    return ax
+
+
+@styled
+def change(transitions: xr.DataArray, *, ax: Any = None) -> Any:
+    """What became of each class, a panel for each step of `transitions`."""
+    stepped = "season" in transitions.dims
+    steps = transitions.data if stepped else transitions.data[None]
+    before, colors = transitions["before"].data.astype(str), transitions["color"].data
+    axes, rows = panels(ax, len(steps), (3.6, 1.2 + 0.28 * len(before))), np.arange(len(before))
+    for number, (panel, area) in enumerate(zip(axes, steps, strict=True)):
+        _stack(panel.barh, rows, area.T, colors, "left")
+        panel.set_yticks(rows, before)
+        panel.set(xlabel=f"area ({transitions.attrs['units']})", ylim=(len(rows) - 0.4, -0.6))
+        panel.set(xlim=(0, 1.03 * max(steps.sum(axis=2).max(), 1e-9)), ylabel="class before")
+        if stepped:
+            panel.set_title(f"into {str(transitions['season'].data[number])[:10]}")
+        if ax is None and not panel.get_subplotspec().is_first_col():  # type: ignore[union-attr]
+            panel.set(yticklabels=[], ylabel="")
+    class_legend(axes, [f"to {label}" for label in transitions["after"].data], colors)
+    return drawn(axes)
+
+
+def _stack(bar: Any, places: np.ndarray, layers: np.ndarray, colors: Any, base: str) -> None:
+    for layer, under, color in zip(layers, layers.cumsum(axis=0) - layers, colors, strict=True):
+        bar(places, layer, color=color, **{base: under})

@@ -1,0 +1,101 @@
+"""Maps of a result's layers."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba_array
+from matplotlib.transforms import Affine2D
+
+from twdtw_xr.mapping.grid import Grid
+from twdtw_xr.mapping.legend import UNCLASSIFIED_COLOR, Legend
+from twdtw_xr.mapping.results import periods_of, seasonal
+from twdtw_xr.plot.canvas import class_legend, drawn, panels, styled
+
+MAX_SIZE = 1200
+
+
+@styled
+def class_map(
+    result: xr.Dataset,
+    *,
+    colors: Mapping[Any, Any] | None = None,
+    max_size: int = MAX_SIZE,
+    ax: Any = None,
+) -> Any:
+    """The classes with a legend, a panel for each season, thinned to ``max_size`` pixels a side."""
+    legend = Legend.of(result, colors)
+    places = legend.places()[legend.as_codes(_thinned(result, "classification", max_size))]
+    palette = (255 * to_rgba_array([*legend.colors, UNCLASSIFIED_COLOR, "white"])).round()
+    axes, _ = _draw(result, palette.astype(np.uint8)[places], _season_titles(result), ax)
+    labels, shown = [*legend.labels], [*legend.colors]
+    for place, name, color in [(-2, "unclassified", UNCLASSIFIED_COLOR), (-1, "no data", "white")]:
+        if (places == len(palette) + place).any():
+            labels, shown = [*labels, name], [*shown, color]
+    class_legend(axes, labels, shown)
+    return drawn(axes)
+
+
+@styled
+def confidence_map(result: xr.Dataset, *, max_size: int = MAX_SIZE, ax: Any = None) -> Any:
+    """How clearly each pixel's class won, a panel for each season."""
+    layers, titles = _thinned(result, "confidence", max_size), _season_titles(result)
+    axes, image = _draw(result, layers, titles, ax, cmap="viridis", vmin=0, vmax=1)
+    axes[0].figure.colorbar(image, ax=axes, label="confidence", shrink=0.8)
+    return drawn(axes)
+
+
+@styled
+def distance_maps(
+    result: xr.Dataset, *, season: int = -1, max_size: int = MAX_SIZE, ax: Any = None
+) -> Any:
+    """The distance to each class on one scale, bright where near, for the season at a position."""
+    result = result.isel(season=season) if "season" in result.dims else result
+    layers = _thinned(result, "distance", max_size)[0]
+    finite = layers[np.isfinite(layers)]
+    low, high = np.percentile(finite, [1, 90]) if finite.size else (0, 1)
+    titles = [str(label) for label in result["label"].data]
+    axes, image = _draw(result, layers, titles, ax, cmap="magma_r", vmin=low, vmax=high)
+    axes[0].figure.colorbar(image, ax=axes, label="distance", shrink=0.8, extend="max")
+    return drawn(axes)
+
+
+def _thinned(result: xr.Dataset, layer: str, max_size: int) -> np.ndarray:
+    step = math.ceil(max(result.sizes["y"], result.sizes["x"]) / max_size)
+    data = seasonal(result, layer)[..., ::step, ::step]
+    # A thinned view would keep each whole block alive until the last is done.
+    return data if isinstance(data, np.ndarray) else data.map_blocks(np.copy).compute()
+
+
+def _season_titles(result: xr.Dataset) -> list[str]:
+    starts = periods_of(result)[:, 0].astype("datetime64[D]")
+    return [f"from {start}" if len(starts) > 1 else "" for start in starts]
+
+
+def _draw(
+    result: xr.Dataset, images: np.ndarray, titles: list[str], ax: Any, **style: Any
+) -> tuple[list[Axes], Any]:
+    grid = Grid.of(result)
+    (height, width), (left, bottom, right, top) = grid.shape, grid.bounds
+    degrees = bool(grid.crs and grid.crs.is_geographic)
+    aspect = 1 / max(math.cos(math.radians((bottom + top) / 2)), 0.2) if degrees else 1
+    inches = 6 if len(images) == 1 else 3
+    shape = float(np.clip(aspect * (top - bottom) / (right - left), 0.4, 1.4))
+    axes = panels(ax, len(images), (inches + 0.6, inches * shape + 0.4))
+    to_map = Affine2D(np.reshape(tuple(grid.transform), (3, 3)))
+    for panel, pixels, title in zip(axes, images, titles, strict=True):
+        image = panel.imshow(pixels, extent=(0, width, height, 0), interpolation="nearest", **style)
+        image.set_transform(to_map + panel.transData)
+        downwards = not grid.crs and grid.transform.e > 0  # plain rows, as in a picture
+        panel.set(xlim=(left, right), ylim=(top, bottom) if downwards else (bottom, top))
+        panel.set(title=title, aspect=aspect)
+        panel.spines[:].set_visible(True)
+        panel.ticklabel_format(style="plain", useOffset=False)
+        panel.locator_params(nbins=3)
+        panel.tick_params(labelsize=8)
+        if len(axes) > 1:
+            panel.set(xticks=[], yticks=[])
+    return axes, image

@@ -1,0 +1,60 @@
+"""One self-contained web page of a map and its assessment."""
+
+import base64
+from importlib.resources import files
+
+import jinja2
+import xarray as xr
+
+from twdtw_xr import plot
+from twdtw_xr.assessment import tables
+from twdtw_xr.io.staging import PathLike, staged_file
+from twdtw_xr.mapping.legend import Legend
+from twdtw_xr.plot.canvas import MAX_PANELS, image_of
+
+
+def write_report(
+    path: PathLike,
+    result: xr.Dataset,
+    assessment: xr.Dataset,
+    *,
+    patterns: xr.DataArray | None = None,
+    areas: xr.Dataset | None = None,
+    transitions: xr.DataArray | None = None,
+    overwrite: bool = False,
+) -> None:
+    """Write maps, accuracy, areas and settings as one HTML file that needs no other.
+
+    ``assessment``, ``areas`` and ``transitions`` come from `assess`, `class_areas` and
+    `transitions`. ``result`` is only drawn, so it may be ``open_result(folder, max_size=1200)``.
+    """
+    with staged_file(path, overwrite) as partial:
+        legend = Legend.of(result)
+        figures = {
+            "classes": plot.class_map(result),
+            "confusion": plot.confusion(assessment),
+            "adjusted": plot.areas(assessment),
+        }
+        if "confidence" in result:
+            figures["confidence"] = plot.confidence_map(result)
+        if "distance" in result and len(legend.labels) <= MAX_PANELS:
+            figures["distance"] = plot.distance_maps(result)
+        if patterns is not None:
+            colors = dict(zip(map(str, legend.labels), legend.colors, strict=True))
+            own = {label: colors.get(str(label), "grey") for label in patterns["label"].data}
+            figures["patterns"] = plot.patterns(patterns, colors=own)
+        if areas is not None and "season" in areas.dims:
+            figures["seasons"] = plot.areas(areas)
+        if transitions is not None:
+            figures["change"] = plot.change(transitions)
+        source = files("twdtw_xr.plot").joinpath("report.html").read_text("utf-8")
+        page = jinja2.Template(source, autoescape=True).render(
+            images={name: base64.b64encode(image_of(ax)).decode() for name, ax in figures.items()},
+            parts={
+                season: (tables.summary(part), tables.readable(part))
+                for season, part in tables.parts(assessment).items()
+            },
+            notes=assessment.attrs,
+            settings=result.attrs,
+        )
+        partial.write_text(page, "utf-8")
