@@ -1,0 +1,47 @@
+"""The ``twdtw-xr`` command. Its modules import libraries only once a command runs."""
+
+from typing import Any
+
+import click
+
+import twdtw_xr as tw
+from twdtw_xr.cli import console
+from twdtw_xr.cli.assess import assess
+from twdtw_xr.cli.classify import classify, parcels
+from twdtw_xr.cli.learn import patterns, train
+from twdtw_xr.cli.look import info, inspect
+
+
+class _Commands(click.Group):
+    def invoke(self, context: click.Context) -> Any:
+        try:
+            with console.notes():
+                return super().invoke(context)
+        except (click.ClickException, click.exceptions.Exit, BrokenPipeError):
+            raise
+        except KeyboardInterrupt:
+            click.echo("Interrupted. No half-written file was left.", err=True)
+            context.exit(130)
+        except Exception as error:
+            if context.params["debug"]:
+                raise
+            raise click.ClickException(console.for_the_shell(str(error) or repr(error))) from error
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(tw.__version__, prog_name="twdtw-xr")
+@click.option("--debug", is_flag=True, help="Show the traceback of an error.")
+def main(debug: bool) -> None:
+    """Land-cover maps from satellite time series, with Time-Weighted Dynamic Time Warping.
+
+    \b
+    Start with:
+      twdtw-xr info CUBE
+      twdtw-xr classify CUBE --samples FILE -o FOLDER
+
+    A CUBE is a folder of dated rasters, a glob, a stack, NetCDF or Zarr.
+    """
+
+
+for command in (classify, assess, info, inspect, patterns, train, parcels):
+    main.add_command(command)

@@ -1,0 +1,127 @@
+"""The commands that classify: pixels, and parcels."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+import twdtw_xr as tw
+from twdtw_xr.cli import console, inputs, options, outputs
+from twdtw_xr.cli.inputs import Given
+from twdtw_xr.cli.options import option
+
+
+def _classifying_options(command: Any) -> Any:
+    for decorate in (
+        options.overwrite_option,
+        options.computing_options,
+        options.measure_options,
+        options.sampling_options,
+        options.table_options,
+        options.cube_options,
+        options.limit_options,
+        options.seasons_option,
+        options.learning_options,
+        options.model_option,
+        options.patterns_option,
+        options.source_options,
+    ):
+        command = decorate(command)
+    return command
+
+
+def _require_source(patterns: Path | None, model: Path | None, sources: Given) -> None:
+    samples, series = sources.get("samples"), sources.get("series")
+    inputs.only_one(samples=samples, series=series, patterns=patterns, model=model)
+
+
+@click.command(short_help="Map a cube, as GeoTIFFs.")
+@click.argument("cube")
+@options.output_option("The folder for the GeoTIFFs.")
+@_classifying_options
+@option("--validation", type=options.EXISTING, help="Samples to assess the map with.")
+@option("--majority", type=int, metavar="SIZE", help="Filter speckle in squares of this size.")
+@option("--match-dates", is_flag=True, help="Also map when the winning pattern starts and ends.")
+@option("--cog", is_flag=True, help="Write Cloud Optimized GeoTIFFs.")
+@options.colors_option
+def classify(
+    cube: str,
+    output: Path,
+    patterns: Path | None,
+    model: Path | None,
+    seasons: Any,
+    validation: Path | None,
+    majority: int | None,
+    match_dates: bool,
+    cog: bool,
+    colors: dict[str, str],
+    overwrite: bool,
+    **given: Given,
+) -> None:
+    """Map CUBE from samples, patterns or a model, with a map for each season that it holds."""
+    from twdtw_xr.assessment.accuracy import check_validation
+
+    _require_source(patterns, model, given["sources"])
+    outputs.require_free_folder(output, overwrite, assessed=validation is not None)
+    with inputs.computing_on(given["computing"]):
+        data = tw.open_cube(cube, **given["opening"])
+        truth = validation and tw.read_features(validation, **given["reading"])
+        classifier, measure, samples = inputs.classifier_from(
+            data, patterns, model, seasons, **given
+        )
+        result = data.twdtw.classify(
+            classifier, measure=measure, seasons=seasons, match_dates=match_dates, **given["limits"]
+        )
+        if majority:
+            result = result.twdtw.majority(majority)
+        if validation:
+            check_validation(result, truth)
+        typical = classifier if patterns else None if samples is None else tw.make_patterns(samples)
+
+        replacing = outputs.holds_map(output)
+        with console.progress("Mapping", result.sizes["y"] * result.sizes["x"]) as advance:
+            result.twdtw.to_geotiff(
+                output, cog=cog, overwrite=overwrite, colors=colors, progress=advance
+            )
+    if replacing:
+        outputs.remove_stale(output)
+    with inputs.computing_on({"workers": given["computing"].get("workers")}):
+        outputs.finish_map(output, typical)
+        if validation:
+            outputs.assess_map(output, truth, output)
+
+
+@click.command(short_help="Classify field polygons, as a GeoPackage.")
+@click.argument("cube")
+@click.argument("fields", type=options.EXISTING)
+@options.output_option("The GeoPackage to write.")
+@_classifying_options
+def parcels(
+    cube: str,
+    fields: Path,
+    output: Path,
+    patterns: Path | None,
+    model: Path | None,
+    seasons: Any,
+    overwrite: bool,
+    **given: Given,
+) -> None:
+    """Give each polygon of FIELDS one class, from its median series in CUBE."""
+    from twdtw_xr.io.features import write_features
+
+    _require_source(patterns, model, given["sources"])
+    inputs.require_free(output, overwrite, ".gpkg")
+    with inputs.computing_on(given["computing"]):
+        data = tw.open_cube(cube, **given["opening"])
+        placing = {key: value for key, value in given["reading"].items() if key in ("crs", "layer")}
+        polygons = tw.read_features(fields, label=None, **placing)
+        classifier, measure, _ = inputs.classifier_from(data, patterns, model, seasons, **given)
+        edges = given["sampling"].get("edges", True)
+        found = data.twdtw.classify_parcels(
+            polygons, classifier, measure=measure, edges=edges, seasons=seasons, **given["limits"]
+        )
+    write_features(found, output, overwrite)
+    classes = found.assign(**{"class": found["label"].astype(object).fillna("no class")})
+    by = ["season", "class"] if "season" in found else ["class"]
+    console.table(classes[by].astype(str).value_counts(sort=False).reset_index(name="parcels"))
+    click.echo(f"Wrote {output}")

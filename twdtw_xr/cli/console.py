@@ -1,0 +1,80 @@
+"""What the command prints: notes, progress and tables."""
+
+import functools
+import logging
+import re
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import click
+
+# The options' names, as Python's messages spell them; `options.option` fills this.
+KEYWORDS: set[str] = set()
+
+
+def for_the_shell(message: str) -> str:
+    """Spell the arguments that a message names as options: ``band=`` becomes ``--band``."""
+
+    def respell(match: re.Match[str]) -> str:
+        name, value = match.groups()
+        if name not in KEYWORDS:
+            return match[0]
+        flag = "--" + name.replace("_", "-")
+        if value in ("True", "False"):
+            return flag if value == "True" else flag.replace("--", "--no-")
+        return flag + "=" * (value is not None)
+
+    return re.sub(r"\b([a-z_]+)=(True|False|(?=[\w'\"-]))?", respell, message)
+
+
+@contextmanager
+def notes() -> Iterator[None]:
+    """Print each of our warnings, and the news of compiling, once and without a source line."""
+
+    @functools.cache
+    def note(text: str) -> None:
+        click.echo(f"Note: {for_the_shell(text)}", err=True)
+
+    class Handler(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            note(record.getMessage())
+
+    log, handler = logging.getLogger("twdtw_xr"), Handler()
+    log.setLevel(logging.INFO)
+    log.addHandler(handler)
+    with warnings.catch_warnings(action="ignore"):
+        warnings.simplefilter("always", UserWarning)
+        warnings.filterwarnings("ignore", "Glyph|Dataset has no geotransform")
+        warnings.showwarning = lambda message, *_, **__: note(str(message))
+        try:
+            yield
+        finally:
+            log.removeHandler(handler)
+
+
+@contextmanager
+def progress(task: str, total: int) -> Iterator[Callable[[int], None]]:
+    """A bar, and the function that moves it on."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), refresh_per_second=4) as bar:
+        yield functools.partial(bar.advance, bar.add_task(task, total=total))
+
+
+def table(frame: Any) -> None:
+    """Print a DataFrame whole, with its cells as plain text."""
+    from rich.box import SIMPLE_HEAD
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    shown = Table(box=SIMPLE_HEAD, pad_edge=False)
+    for name in frame.columns:
+        words = name in ("class", "season", "date")
+        shown.add_column(Text(str(name)), justify="left" if words else "right")
+    for row in frame.itertuples(index=False):
+        shown.add_row(*(Text(str(cell)) for cell in row))
+    Console(width=1000).print(shown)

@@ -1,0 +1,86 @@
+"""The commands that turn samples into something to reuse: patterns, or a model."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+import twdtw_xr as tw
+from twdtw_xr.cli import inputs, options, outputs
+from twdtw_xr.cli.inputs import Given
+from twdtw_xr.cli.options import option
+
+
+def _sampling_options(command: Any) -> Any:
+    for decorate in (
+        options.overwrite_option,
+        options.sampling_options,
+        options.table_options,
+        options.cube_options,
+        options.seasons_option,
+        options.source_options,
+    ):
+        command = decorate(command)
+    return click.argument("cube", required=False)(command)
+
+
+def _samples(cube: str | None, seasons: Any, given: dict[str, Given]) -> Any:
+    sources, opening = given["sources"], given["opening"]
+    inputs.only_one(samples=sources.get("samples"), series=sources.get("series"))
+    if cube is None and "series" in sources:  # the options for values then apply to the table
+        values = {
+            key: opening[key] for key in ("band", "scale", "offset", "nodata") if key in opening
+        }
+        given = given | {"reading": given["reading"] | values}
+    data = None if cube is None else tw.open_cube(cube, **opening)
+    return inputs.samples_from(data, sources, given["reading"], given["sampling"], seasons)
+
+
+@click.command(short_help="Make typical curves for each class.")
+@options.output_option("The table to write: .csv or .parquet.")
+@option("--per-class", type=click.IntRange(1), default=1, help="Patterns for each class.")
+@option(
+    "--method",
+    type=click.Choice(["smooth", "mean", "median", "medoid"]),
+    default="smooth",
+    show_default=True,
+    help="How samples become a curve.",
+)
+@option("--step", type=float, help="Days between a pattern's points.")
+@option("--plot", type=options.PATH, help="Also draw them over their samples, to this image.")
+@_sampling_options
+def patterns(
+    cube: str | None,
+    output: Path,
+    per_class: int,
+    method: Any,
+    step: float | None,
+    plot: Path | None,
+    seasons: Any,
+    overwrite: bool,
+    **given: Given,
+) -> None:
+    """Make patterns from the samples in CUBE, or from a table of series."""
+    inputs.require_free(output, overwrite, ".csv", ".parquet")
+    if plot:
+        inputs.require_free(plot, overwrite, *outputs.IMAGES)
+    samples = _samples(cube, seasons, given)
+    made = tw.make_patterns(samples, per_class=per_class, method=method, step=step)
+    tw.write_series(made, output, overwrite=overwrite)
+    if plot:
+        outputs.save_figure(outputs.plots().patterns(made, samples), plot, overwrite)
+    click.echo(f"Wrote {len(made)} patterns of {made.sizes['time']} dates to {output}")
+
+
+@click.command(short_help="Fit a model and save it.")
+@options.output_option("The model file to write.")
+@options.learning_options
+@_sampling_options
+@options.measure_options
+def train(cube: str | None, output: Path, seasons: Any, overwrite: bool, **given: Given) -> None:
+    """Fit a model to the samples in CUBE, or to a table of series, for 'classify --model'."""
+    inputs.require_free(output, overwrite)
+    measure = inputs.measure_from(given["measuring"])
+    model = inputs.fitted(_samples(cube, seasons, given), given["learning"], measure)
+    tw.save_model(model, output, overwrite=overwrite)
+    click.echo(f"Wrote {output}")

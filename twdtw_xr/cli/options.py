@@ -1,0 +1,184 @@
+"""Groups of options that commands share. Each arrives as one dict of the options given."""
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from twdtw_xr.cli.console import KEYWORDS
+
+PATH = click.Path(path_type=Path)
+EXISTING = click.Path(exists=True, path_type=Path)
+
+
+def option(*names: str, **settings: Any) -> Callable:
+    """A click option that Python's messages may name."""
+    KEYWORDS.add(click.Option(names).name or "")
+    return click.option(*names, **settings)
+
+
+def _group(name: str, options: dict[str, dict[str, Any]]) -> Callable:
+    keys = [click.Option([flag]).name for flag in options]
+
+    def decorate(command: Callable) -> Callable:
+        @functools.wraps(command)
+        def gather(**given: Any) -> Any:
+            values = {key: given.pop(key or "") for key in keys}
+            chosen = {key: value for key, value in values.items() if value not in (None, ())}
+            return command(**given, **{name: chosen})
+
+        for flag, settings in reversed(options.items()):
+            option(flag, **{"default": None, **settings})(gather)
+        return gather
+
+    return decorate
+
+
+def _list(convert: Callable, help: str) -> dict[str, Any]:
+    """An option that may be repeated, or list its values with commas."""
+
+    def split(_: Any, __: Any, values: tuple[str, ...]) -> Any:
+        try:
+            found = [convert(part.strip()) for value in values for part in value.split(",")]
+        except ValueError as error:
+            raise click.BadParameter(f"{error}; separate numbers with commas.") from error
+        return found or None
+
+    return {"multiple": True, "callback": split, "metavar": "LIST", "help": help}
+
+
+def _box_or_file(_: Any, __: Any, value: str | None) -> Any:
+    try:
+        return value and tuple(map(float, value.split(",")))
+    except ValueError:
+        return value
+
+
+def _start_or_breaks(_: Any, __: Any, value: str | None) -> Any:
+    return [part.strip() for part in value.split(",")] if value and "," in value else value
+
+
+def _colors(_: Any, __: Any, values: tuple[str, ...]) -> dict[str, str]:
+    return dict(value.rpartition("=")[::2] for value in values)
+
+
+def _choice(*values: str) -> click.Choice:
+    return click.Choice(values, case_sensitive=False)
+
+
+cube_options = _group(
+    "opening",
+    {
+        "--band": _list(str, "Bands or variables, by name or by number from 1."),
+        "--band-names": _list(str, "Names for each file's bands, in their order."),
+        "--red": {"help": "With --nir, the bands to compute NDVI from."},
+        "--nir": {"help": "The near-infrared band."},
+        "--dates": {"type": EXISTING, "help": "A file of dates, if names hold none."},
+        "--scale": {"type": float, "help": "Value = stored x scale + offset."},
+        "--offset": {"type": float, "help": "See --scale."},
+        "--nodata": _list(float, "Stored values that mean missing."),
+        "--mask": {"help": "Cloud masks or scene classes: files, or a band of the cube."},
+        "--mask-values": _list(float, "The mask's values to drop.  [default: all but 0]"),
+        "--mask-bits": _list(int, "The mask's bits to drop, counted from 0."),
+        "--doy": {"help": "Each pixel's day of acquisition: files, or a band of the cube."},
+        "--bounds": {"callback": _box_or_file, "help": "left,bottom,right,top or a vector file."},
+        "--start": {"metavar": "DATE", "help": "The first date to read."},
+        "--end": {"metavar": "DATE", "help": "The last date to read."},
+    },
+)
+
+table_options = _group(
+    "reading",
+    {
+        "--label": {"help": "The samples' column of classes.  [default: label]"},
+        "--crs": {"help": "The CRS of coordinates that carry none.  [default: WGS 84]"},
+        "--layer": {"help": "The layer or sheet, if the file has several."},
+        "--dayfirst/--no-dayfirst": {"help": "Whether 05/01/2021 starts with the day."},
+        "--decimal": {"type": _choice(".", ","), "help": "The decimal mark."},
+        "--encoding": {"help": "That of a text file, if not Unicode or Windows-1252."},
+    },
+)
+
+sampling_options = _group(
+    "sampling",
+    {
+        "--polygons": {"type": _choice("pixels", "median"), "help": "What a polygon gives."},
+        "--max-pixels": {"type": click.IntRange(1), "help": "Of each polygon.  [default: 100]"},
+        "--edges/--no-edges": {"help": "Use the pixels on polygons' outlines.  [default: edges]"},
+    },
+)
+
+source_options = _group(
+    "sources",
+    {
+        "--samples": {"type": EXISTING, "help": "Labelled points or polygons to learn from."},
+        "--series": {"type": EXISTING, "help": "Or a table of labelled series."},
+    },
+)
+
+measure_options = _group(
+    "measuring",
+    {
+        "--measure": {"type": _choice("twdtw", "dtw", "wdtw"), "help": "[default: twdtw]"},
+        "--steepness": {"type": float, "help": "Of the logistic weight.  [default: 0.1]"},
+        "--midpoint": {"type": float, "help": "Of the logistic weight, in days.  [default: 50]"},
+        "--weight": {"type": _choice("logistic", "linear"), "help": "The time weight."},
+        "--slope": {"type": float, "help": "Of the linear weight, per day."},
+        "--intercept": {"type": float, "help": "Of the linear weight."},
+        "--max-elapsed": {"type": float, "help": "Never pair dates more days apart."},
+        "--cycle": {"type": _choice("year", "none"), "help": "Compare days of the year, or dates."},
+        "--ends": {"type": _choice("open", "closed"), "help": "Match a part of a series, or all."},
+        "--norm": {"type": click.IntRange(1, 2), "help": "Over bands: 1 Manhattan, 2 Euclidean."},
+        "--window": {"type": int, "help": "For dtw and wdtw, in positions."},
+    },
+)
+
+limit_options = _group(
+    "limits",
+    {
+        "--max-distance": {"type": float, "help": "Leave what is farther unclassified."},
+        "--min-observations": {"type": int, "help": "Fewer in a season is nodata.  [default: 4]"},
+        "--min-coverage": {"type": float, "help": "Share of a season needed.  [default: 0.5]"},
+    },
+)
+
+learning_options = _group(
+    "learning",
+    {
+        "--method": {
+            "type": _choice("learned", "nearest", "knn", "svc", "forest"),
+            "help": "The learned model, nearest pattern, k-NN, or distances fed to an SVC or a "
+            "forest.  [default: learned]",
+        },
+        "--folds": {"type": int, "help": "Of cross-validation; 0 skips it.  [default: 5]"},
+    },
+)
+
+computing_options = _group(
+    "computing",
+    {
+        "--workers": {"type": click.IntRange(1), "help": "Threads to use.  [default: all cores]"},
+        "--scheduler": {"metavar": "ADDRESS", "help": "Compute on a running dask cluster."},
+    },
+)
+
+patterns_option = option("--patterns", type=EXISTING, help="Or a table of patterns.")
+model_option = option("--model", type=EXISTING, help="Or a model from 'twdtw-xr train'.")
+seasons_option = option(
+    "--seasons", callback=_start_or_breaks, help="Their start, as 09-01, or the dates between them."
+)
+colors_option = option(
+    "--color",
+    "colors",
+    multiple=True,
+    callback=_colors,
+    metavar="LABEL=COLOR",
+    help="A class's colour, as wheat=gold or wheat=#e8bd3c; may be repeated.",
+)
+overwrite_option = option("--overwrite", is_flag=True, help="Replace earlier output.")
+
+
+def output_option(help: str, **settings: Any) -> Callable:
+    return click.option("-o", "--output", type=PATH, help=help, **settings or {"required": True})
