@@ -3,12 +3,12 @@ from .assessment.accuracy import assess as assess
 from .assessment.areas import class_areas as class_areas
 from .assessment.areas import transitions as transitions
 from .assessment.estimators import assess_counts as assess_counts
-from .io.cube import open_cube as open_cube
-from .io.features import read_features as read_features
+from .io.cubes.opening import open_cube as open_cube
+from .io.tables.features import read_features as read_features
 from .io.results.opening import open_result as open_result
-from .io.series import read_patterns as read_patterns
-from .io.series import read_series as read_series
-from .io.series import write_series as write_series
+from .io.tables.series import read_patterns as read_patterns
+from .io.tables.series import read_series as read_series
+from .io.tables.series import write_series as write_series
 from .models.features import DistanceFeatures as DistanceFeatures
 from .models.learned import TWDTWClassifier as TWDTWClassifier
 from .models.nearest import NearestPatternClassifier as NearestPatternClassifier

@@ -15,7 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from twdtw_xr import open_cube
-from twdtw_xr.io.rasters import RasterFile
+from twdtw_xr.io.cubes.rasters import RasterFile
 from twdtw_xr.mapping.cube import as_cube
 from twdtw_xr.mapping.grid import Grid
 

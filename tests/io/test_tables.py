@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from twdtw_xr.io.columns import parse_numbers, protect, unprotect
-from twdtw_xr.io.date_columns import parse_dates
-from twdtw_xr.io.tables import read_table, write_table
+from twdtw_xr.io.tables.columns import parse_numbers, protect, unprotect
+from twdtw_xr.io.tables.date_columns import parse_dates
+from twdtw_xr.io.tables.table import read_table, write_table
 
 
 @pytest.mark.parametrize(

@@ -107,7 +107,7 @@ def parcels(
     **given: Given,
 ) -> None:
     """Give each polygon of FIELDS one class, from its median series in CUBE."""
-    from twdtw_xr.io.features import write_features
+    from twdtw_xr.io.tables.features import write_features
 
     _require_source(patterns, model, given["sources"])
     inputs.require_free(output, overwrite, ".gpkg")

@@ -66,7 +66,7 @@ def finish_map(folder: Path, patterns: Any) -> None:
 def assess_map(folder: Path, features: Any, output: Path, **options: Any) -> None:
     """Print the assessment, and write its tables and the report."""
     from twdtw_xr.assessment import tables
-    from twdtw_xr.io.tables import write_table
+    from twdtw_xr.io.tables.table import write_table
 
     result = tw.open_result(folder)
     assessment, areas = tw.assess(result, features, **options), tw.class_areas(result)

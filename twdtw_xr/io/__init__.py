@@ -1,1 +1,1 @@
-"""Files in and out: cubes, tables, GeoTIFF and its side files."""
+"""Files in and out: cubes, tables, results and models."""

@@ -8,9 +8,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from twdtw_xr.io.layers import Layer, Packing
-from twdtw_xr.io.names import INDEX, OTHER, QUALITY, REFLECTANCE, colour, mentions, plain
-from twdtw_xr.io.probing import Probe, pooled, probe
+from twdtw_xr.io.cubes.layers import Layer, Packing
+from twdtw_xr.io.cubes.names import INDEX, OTHER, QUALITY, REFLECTANCE, colour, mentions, plain
+from twdtw_xr.io.cubes.probing import Probe, pooled, probe
 
 _FILLS = (-32768, -32767, -28672, -9999, -3000, -999, 9999, 20000, 32767, 65535)
 _SCALED_FILLS = (-0.3, -0.9999)

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from dateutil import parser
 
-from twdtw_xr.io.columns import MISSING, as_text, cell_error
+from twdtw_xr.io.tables.columns import MISSING, as_text, cell_error
 
 _TIME = r"(?:[T ,]+\d\d?:?\d\d[\d:.+\- ]*(?i:[AP]M|Z|UTC|GMT)?)?"
 _MONTH = re.compile("jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec", re.IGNORECASE)

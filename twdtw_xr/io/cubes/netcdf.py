@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from twdtw_xr.io.layers import Layer, Packing, Store, unreadable
+from twdtw_xr.io.cubes.layers import Layer, Packing, Store, unreadable
 from twdtw_xr.mapping.cube import band_labels, cube_times, find_dims
 from twdtw_xr.mapping.georeferencing import spatial_coords
 from twdtw_xr.mapping.grid import Grid

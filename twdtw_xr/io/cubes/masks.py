@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from twdtw_xr.io.layers import Layer
-from twdtw_xr.io.names import plain
-from twdtw_xr.io.probing import pooled, probe
+from twdtw_xr.io.cubes.layers import Layer
+from twdtw_xr.io.cubes.names import plain
+from twdtw_xr.io.cubes.probing import pooled, probe
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from twdtw_xr.io.columns import TEXT, as_text, column_key, unprotect
+from twdtw_xr.io.tables.columns import TEXT, as_text, column_key, unprotect
 
 _HEAD_ROWS = 100
 

@@ -9,7 +9,7 @@ import numpy as np
 from affine import Affine
 from dask.array.core import normalize_chunks
 
-from twdtw_xr.io.layers import Layer, Store
+from twdtw_xr.io.cubes.layers import Layer, Store
 from twdtw_xr.mapping.grid import Grid
 
 _CHUNK_BYTES = 64e6
@@ -138,7 +138,7 @@ def _difference(grid: Grid, first: Grid) -> str:
 
 def _box(area: Any, grid: Grid) -> tuple[float, ...]:
     if isinstance(area, str | os.PathLike):
-        from twdtw_xr.io.features import read_features
+        from twdtw_xr.io.tables.features import read_features
 
         area = read_features(area, label=None)
     if getattr(area, "crs", None):

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from twdtw_xr.io import known_columns as known
-from twdtw_xr.io import layouts
-from twdtw_xr.io.columns import cell_error
-from twdtw_xr.io.tables import Table
+from twdtw_xr.io.tables import known_columns as known
+from twdtw_xr.io.tables import layouts
+from twdtw_xr.io.tables.columns import cell_error
+from twdtw_xr.io.tables.table import Table
 
 
 def find_date_column(table: Table) -> Any:

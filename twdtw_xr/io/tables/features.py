@@ -11,7 +11,8 @@ import pandas as pd
 import pyproj
 import shapely
 
-from twdtw_xr.io.known_columns import (
+from twdtw_xr.io.staging import PathLike, staged_file
+from twdtw_xr.io.tables.known_columns import (
     END,
     GEOMETRY,
     LATITUDE,
@@ -23,8 +24,7 @@ from twdtw_xr.io.known_columns import (
     read_labels,
     read_periods,
 )
-from twdtw_xr.io.staging import PathLike, staged_file
-from twdtw_xr.io.tables import (
+from twdtw_xr.io.tables.table import (
     PARQUET_SUFFIXES,
     SHEET_SUFFIXES,
     TEXT_SUFFIXES,

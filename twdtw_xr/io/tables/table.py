@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from twdtw_xr.io.cells import (
+from twdtw_xr.io.staging import PathLike, staged_file
+from twdtw_xr.io.tables.cells import (
     has_decimal_commas,
     refuse_repeats,
     sheet_cells,
     text_cells,
     under_header,
 )
-from twdtw_xr.io.columns import column_key, infer, parse_labels, protect
-from twdtw_xr.io.staging import PathLike, staged_file
+from twdtw_xr.io.tables.columns import column_key, infer, parse_labels, protect
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".tab")
 SHEET_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")

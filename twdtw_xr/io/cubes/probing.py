@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from twdtw_xr.io.layers import Layer, Store
-from twdtw_xr.io.rasters import reading
+from twdtw_xr.io.cubes.layers import Layer, Store
+from twdtw_xr.io.cubes.rasters import reading
 
 _PIXELS = 2**23  # decoded in a round, unless fewer than eight files would then be seen
 _FLOAT_PIXELS = 2**25  # more, as any one float file may be on a scale of its own

@@ -7,9 +7,9 @@ import warnings
 import numpy as np
 import pandas as pd
 
-from twdtw_xr.io.columns import as_text, cell_error, column_key, parse_numbers
-from twdtw_xr.io.date_columns import parse_dates
-from twdtw_xr.io.tables import Table
+from twdtw_xr.io.tables.columns import as_text, cell_error, column_key, parse_numbers
+from twdtw_xr.io.tables.date_columns import parse_dates
+from twdtw_xr.io.tables.table import Table
 
 
 def _names(names: str, *endings: str) -> tuple[str, ...]:

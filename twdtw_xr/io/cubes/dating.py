@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from twdtw_xr.io.layers import Layer
+from twdtw_xr.io.cubes.layers import Layer
+from twdtw_xr.io.cubes.names import known_words, plain
 from twdtw_xr.io.name_dates import dates_in, read_dates
-from twdtw_xr.io.names import known_words, plain
 
 Files = dict[str, list[Layer]]
 """The layers of each file, by its path from the folder that all files share, without suffix."""

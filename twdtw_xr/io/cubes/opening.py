@@ -10,13 +10,21 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from twdtw_xr.io.catalog import by_day, catalog, partners, pick, renamed
-from twdtw_xr.io.layers import Layer, Packing
-from twdtw_xr.io.masks import MaskRule
-from twdtw_xr.io.options import Sources, all_bands, between, companion, given_dates, listed, setting
-from twdtw_xr.io.reader import CubeReader, Scene
-from twdtw_xr.io.scaling import settle_packing
-from twdtw_xr.io.windows import chunking, common_grid, crop, require_cover
+from twdtw_xr.io.cubes.catalog import by_day, catalog, partners, pick, renamed
+from twdtw_xr.io.cubes.layers import Layer, Packing
+from twdtw_xr.io.cubes.masks import MaskRule
+from twdtw_xr.io.cubes.options import (
+    Sources,
+    all_bands,
+    between,
+    companion,
+    given_dates,
+    listed,
+    setting,
+)
+from twdtw_xr.io.cubes.reader import CubeReader, Scene
+from twdtw_xr.io.cubes.scaling import settle_packing
+from twdtw_xr.io.cubes.windows import chunking, common_grid, crop, require_cover
 
 Band = str | int
 

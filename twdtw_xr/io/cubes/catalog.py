@@ -8,13 +8,13 @@ from collections.abc import Mapping, Sequence
 from itertools import count, takewhile
 from pathlib import Path
 
-from twdtw_xr.io.dating import Files, date_layers
-from twdtw_xr.io.finding import Source, find_files, holds_arrays, natural_order
-from twdtw_xr.io.layers import Layer
+from twdtw_xr.io.cubes.dating import Files, date_layers
+from twdtw_xr.io.cubes.finding import Source, find_files, holds_arrays, natural_order
+from twdtw_xr.io.cubes.layers import Layer
+from twdtw_xr.io.cubes.names import colour, known_words, plain, scene_words, variables_of
+from twdtw_xr.io.cubes.netcdf import array_layers
+from twdtw_xr.io.cubes.rasters import raster_layers
 from twdtw_xr.io.name_dates import without_dates
-from twdtw_xr.io.names import colour, known_words, plain, scene_words, variables_of
-from twdtw_xr.io.netcdf import array_layers
-from twdtw_xr.io.rasters import raster_layers
 from twdtw_xr.warping.resources import in_threads
 
 Catalog = dict[str, list[Layer]]

@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from twdtw_xr.io import grouping, layouts
-from twdtw_xr.io import known_columns as known
-from twdtw_xr.io.columns import column_key
 from twdtw_xr.io.staging import PathLike, staged_file
-from twdtw_xr.io.tables import PARQUET_SUFFIXES, Table, read_table, write_table
+from twdtw_xr.io.tables import grouping, layouts
+from twdtw_xr.io.tables import known_columns as known
+from twdtw_xr.io.tables.columns import column_key
+from twdtw_xr.io.tables.table import PARQUET_SUFFIXES, Table, read_table, write_table
 from twdtw_xr.series.arrays import as_series, bands_of, from_observations, labels_of
 
 # Names that reading would give a meaning or another spelling.

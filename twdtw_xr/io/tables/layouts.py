@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from twdtw_xr.io import known_columns as known
-from twdtw_xr.io.columns import as_text, cell_error, column_key, parse_numbers
-from twdtw_xr.io.date_columns import parse_dates, read_date
 from twdtw_xr.io.name_dates import dates_in, without_dates
-from twdtw_xr.io.tables import Table
+from twdtw_xr.io.tables import known_columns as known
+from twdtw_xr.io.tables.columns import as_text, cell_error, column_key, parse_numbers
+from twdtw_xr.io.tables.date_columns import parse_dates, read_date
+from twdtw_xr.io.tables.table import Table
 
 # Prefixes that settle a column's role where its name and values would mislead.
 BAND_MARK, SAMPLE_MARK = "band:", "sample:"

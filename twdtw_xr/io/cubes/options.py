@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from twdtw_xr.io.catalog import Catalog, by_day, catalog, matching, pick
-from twdtw_xr.io.finding import Source
-from twdtw_xr.io.layers import Layer
+from twdtw_xr.io.cubes.catalog import Catalog, by_day, catalog, matching, pick
+from twdtw_xr.io.cubes.finding import Source
+from twdtw_xr.io.cubes.layers import Layer
+from twdtw_xr.io.cubes.names import OTHER, QUALITY, mentions
 from twdtw_xr.io.name_dates import dates_in, read_dates
-from twdtw_xr.io.names import OTHER, QUALITY, mentions
 from twdtw_xr.mapping.cube import as_times
 
 Sources = Source | Mapping[str, Source]

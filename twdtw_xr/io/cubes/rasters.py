@@ -9,7 +9,7 @@ import rasterio
 from rasterio.enums import ColorInterp, MaskFlags
 from rasterio.errors import RasterioError
 
-from twdtw_xr.io.layers import Layer, Packing, Store, unreadable
+from twdtw_xr.io.cubes.layers import Layer, Packing, Store, unreadable
 from twdtw_xr.mapping.grid import Grid
 
 # Not TIFFTAG_DATETIME, which tells when the file was written.

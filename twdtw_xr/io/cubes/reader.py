@@ -11,10 +11,10 @@ import dask.array as da
 import numpy as np
 from affine import Affine
 
-from twdtw_xr.io.layers import Layer, Store
-from twdtw_xr.io.masks import MaskRule
-from twdtw_xr.io.rasters import reading
-from twdtw_xr.io.windows import positions
+from twdtw_xr.io.cubes.layers import Layer, Store
+from twdtw_xr.io.cubes.masks import MaskRule
+from twdtw_xr.io.cubes.rasters import reading
+from twdtw_xr.io.cubes.windows import positions
 from twdtw_xr.mapping.grid import Grid
 from twdtw_xr.warping.compiling import compiled
 

@@ -1,0 +1,1 @@
+"""Field samples and labelled series, from tables as people save them."""
