@@ -4,8 +4,10 @@ from .assessment.areas import class_areas as class_areas
 from .assessment.areas import transitions as transitions
 from .assessment.estimators import assess_counts as assess_counts
 from .io.cubes.opening import open_cube as open_cube
-from .io.tables.features import read_features as read_features
+from .io.models import load_model as load_model
+from .io.models import save_model as save_model
 from .io.results.opening import open_result as open_result
+from .io.tables.features import read_features as read_features
 from .io.tables.series import read_patterns as read_patterns
 from .io.tables.series import read_series as read_series
 from .io.tables.series import write_series as write_series
@@ -13,8 +15,6 @@ from .models.features import DistanceFeatures as DistanceFeatures
 from .models.learned import TWDTWClassifier as TWDTWClassifier
 from .models.nearest import NearestPatternClassifier as NearestPatternClassifier
 from .models.nearest import NeighborsClassifier as NeighborsClassifier
-from .models.storage import load_model as load_model
-from .models.storage import save_model as save_model
 from .models.validation import cross_validate as cross_validate
 from .models.validation import tune as tune
 from .series.clustering import cluster as cluster

@@ -1,9 +1,11 @@
 """Classifiers that give a series the label of what it is nearest to."""
 
 from dataclasses import replace
+from operator import attrgetter
 from typing import Literal
 
 import numpy as np
+import xarray as xr
 
 from twdtw_xr.mapping.predictor import NearestPattern, Predictor
 from twdtw_xr.models.base import SeriesClassifier, require_count
@@ -11,6 +13,7 @@ from twdtw_xr.models.training import Training
 from twdtw_xr.models.voting import Neighbors
 from twdtw_xr.series.arrays import as_series, from_observations, labels_of, to_references
 from twdtw_xr.series.patterns import Method, make_patterns
+from twdtw_xr.warping.batch import References
 from twdtw_xr.warping.measures import Measure
 
 
@@ -24,10 +27,6 @@ class NearestPatternClassifier(SeriesClassifier):
     measure
         By default `TWDTW`.
 
-    Attributes
-    ----------
-    patterns_
-        The curves, as `make_patterns` gives them.
     """
 
     def __init__(
@@ -43,17 +42,20 @@ class NearestPatternClassifier(SeriesClassifier):
         self.method = method
         self.step = step
 
+    @property
+    def patterns_(self) -> xr.DataArray:
+        """The fitted curves, as `make_patterns` gives them."""
+        domain, references, classes = attrgetter("domain", "references", "classes")(self.predictor_)
+        return _as_array(references, domain.labels[classes], "pattern", domain.bands)
+
     def _learn(self, training: Training) -> Predictor:
         if not training.dated:
             raise ValueError("Patterns need dated samples; for arrays use NeighborsClassifier.")
         training.domain()  # refuses unscaled values
-        series, coords = training.series, {"label": training.labels}
-        samples = from_observations(
-            series.owners, series.days, series.points, coords, bands=training.bands
-        )
+        samples = _as_array(training.series, training.labels, "sample", training.bands)
         per_class = require_count("per_class", self.per_class)
         patterns = make_patterns(samples, per_class=per_class, method=self.method, step=self.step)
-        self.patterns_, patterns = patterns, as_series(patterns)
+        patterns = as_series(patterns)
         labels = labels_of(patterns)
         return NearestPattern.of(to_references(patterns), labels, training.bands, training.measure)
 
@@ -110,3 +112,11 @@ class NeighborsClassifier(SeriesClassifier):
 
     def _for_samples(self) -> Predictor:
         return replace(self.predictor_, pruned=True)
+
+
+def _as_array(
+    series: References, labels: np.ndarray, dim: str, bands: tuple[str, ...]
+) -> xr.DataArray:
+    return from_observations(
+        series.owners, series.days, series.points, {"label": labels}, dim, bands
+    )
