@@ -35,6 +35,8 @@ def generate(seed, bands=1, own_dates=False, size=LANES + 3, references=3):
     rng = np.random.default_rng(seed)
     length = rng.integers(1, 12)
     steps = rng.integers(1, 70, (length, size) if own_dates else length)
+    if own_dates and seed % 2:  # composites, whose days lie close together
+        steps = 32 + np.diff(steps % 32, axis=0, prepend=0)
     values = rng.random((length, bands, size), np.float32)
     values[rng.random(values.shape) < rng.choice([0, 0.1, 0.5])] = np.nan
     values[rng.random(length) < 0.1] = np.nan

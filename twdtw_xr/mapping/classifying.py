@@ -156,7 +156,8 @@ class _Source:
         """Narrow the ``counts`` of a batch made for the days ``used`` to a period."""
         days = batch.days if batch.days.ndim == 1 else self.days[self.days >= used[0]]
         first, stop = np.searchsorted(days[: len(batch.days)], period)
-        return counts - survey(batch.values[:first])[0] - survey(batch.values[stop:])[0]
+        outside = (part for part in (batch.values[:first], batch.values[stop:]) if len(part))
+        return counts - sum(survey(part)[0] for part in outside)
 
 
 @dataclass(frozen=True)

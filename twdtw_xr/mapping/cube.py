@@ -57,7 +57,8 @@ def as_cube(obj: xr.DataArray | xr.Dataset) -> xr.DataArray:
     if doy is not None and {dims["time"], dims["y"], dims["x"]} <= set(doy.dims):
         coords["doy"] = _arranged(doy, {role: dims[role] for role in ("time", "y", "x")})
     attrs = {key: value for key, value in obj.attrs.items() if key not in _SPENT}
-    cube = xr.DataArray(values.data, coords, DIMS, attrs=attrs)
+    # By way of a Dataset, since DataArray() would copy ``doy``.
+    cube = xr.Dataset({"cube": (DIMS, values.data, attrs)}, coords)["cube"]
     cube.name = str(coords["band"][0]) if len(coords["band"]) == 1 else None
     return cube
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from twdtw_xr.warping.batch import Batch, References
 from twdtw_xr.warping.kernel import OwnDates, Ranking, sweep
-from twdtw_xr.warping.lanes import LANES, REGISTER
+from twdtw_xr.warping.lanes import LANES, NEARBY
 from twdtw_xr.warping.measures import DTW, Measure, Weights
 from twdtw_xr.warping.recurrence import Group, Rules
 from twdtw_xr.warping.resources import require_memory
@@ -139,12 +139,13 @@ def _sweep(
     width = LANES if own or batch.size > _FEW_SERIES else 1
     if not measure.dated:
         days = np.arange(len(values), dtype=np.int32)
-    shared = np.arange(days.min(), days.max() + len(days)) if own else days
+    firsts, lasts = (days.min(axis=1), days.max(axis=1)) if own else (days, days)
+    shared = np.arange(firsts.min(), lasts.max() + max(len(days), NEARBY)) if own else days
     weights, group, rules = prepare(shared, references, measure, width)
     own_dates = lane_weights = record = None
     if own:
         group = Group(group.values[: len(days)], group.filled[: len(days)], group.column)
-        weights, own_dates, lane_weights = _own_dates(weights, int(shared[0]), len(days))
+        weights, own_dates, lane_weights = _own_dates(weights, firsts, lasts)
     if recording:
         shape = (2, len(values), len(group.column) - 1, width)
         require_memory(shape, values.itemsize, "A cost matrix", "Align shorter series.")
@@ -159,14 +160,20 @@ def _sweep(
     return record
 
 
-def _own_dates(weights: Weights, first: int, dates: int) -> tuple[Weights, OwnDates, np.ndarray]:
-    """Turn weights for every day into a table by day and distinct reference date."""
+def _own_dates(
+    weights: Weights, firsts: np.ndarray, lasts: np.ndarray
+) -> tuple[Weights, OwnDates, np.ndarray]:
+    """Rearrange the weights of consecutive days by day and distinct reference date."""
     distinct, offsets = np.unique(weights.offsets, return_inverse=True)
-    distinct = np.pad(distinct, (0, -len(distinct) % REGISTER))
+    distinct = np.pad(distinct, (0, -len(distinct) % 4))
     table = weights.table[weights.positions[:, None] + distinct]
-    everything = np.tile([0, len(offsets)], (1, dates, 1))
-    weights = Weights(
-        weights.table, np.zeros(dates, np.int64), offsets, everything, weights.shapes * 0
-    )
-    own_dates = OwnDates(table, first, np.zeros((dates, LANES), np.int32))
-    return weights, own_dates, aligned((dates, len(distinct), LANES), table.dtype)
+    steps = aligned((len(firsts), LANES), np.int32)
+    steps.fill(0)
+    everything = np.tile([0, len(offsets)], (1, len(firsts), 1))
+    positions = (firsts - firsts.min()).astype(np.int64)
+    weights = Weights(table.T.ravel(), positions, offsets, everything, weights.shapes * 0)
+    if (lasts - firsts).max() < NEARBY:  # as in composites: picking from registers is fastest
+        own_dates = OwnDates(firsts, steps, table)
+        return weights._replace(offsets=offsets * len(table)), own_dates, steps.view(np.float32)
+    own_dates = OwnDates(np.full_like(firsts, firsts.min()), steps, table)
+    return weights, own_dates, aligned((len(firsts), len(distinct), LANES), table.dtype)

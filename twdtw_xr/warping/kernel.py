@@ -23,11 +23,11 @@ class Ranking(NamedTuple):
 
 
 class OwnDates(NamedTuple):
-    """What turns each series' own days into weights."""
+    """What turns each series' own days into the recurrence's ``lane_weights``."""
 
-    table: np.ndarray  # (day - first, offset)
-    first: int
-    rows: np.ndarray  # (time, lane)
+    firsts: np.ndarray  # (time,): the day from which steps are counted
+    steps: np.ndarray  # (time, lane)
+    table: np.ndarray  # (step, offset)
 
 
 @compiled
@@ -105,11 +105,13 @@ def stage(like: Lanes, values: np.ndarray, start: int, count: int, group: Group)
 @inlined
 def _weigh_lanes(days: np.ndarray, start: int, count: int, own: OwnDates, out: np.ndarray) -> None:
     for j in range(days.shape[0]):
+        first = own.firsts[j]
         for lane in range(count):
-            own.rows[j, lane] = lanes.item(days, (j, start + lane)) - own.first
-        for offset in range(0, out.shape[1], REGISTER):
+            own.steps[j, lane] = lanes.item(days, (j, start + lane)) - first
+    if out.ndim == 3:
+        for j in range(days.shape[0]):
             for lane in range(0, LANES, REGISTER):
-                lanes.gather_square(own.table, own.rows, out, (j, offset, lane))
+                lanes.gather_rows(own.table, own.steps, out, (j, lane))
 
 
 @inlined

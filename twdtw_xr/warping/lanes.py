@@ -19,6 +19,9 @@ _FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
 REGISTER = 16 if "+avx512f" in _FEATURES else 8 if "+avx" in _FEATURES else 4
 # A cell waits for the one above it; four registers side by side hide that wait.
 LANES = 4 * REGISTER
+SPARE_REGISTERS = REGISTER == 16
+# How many table entries `look_up` can choose among: AVX-512 permutes two registers at once.
+NEARBY = 32 if REGISTER == 16 else 0
 
 Lanes = Any
 _INT = ir.IntType(32)
@@ -50,6 +53,13 @@ def _index(context: Any, builder: Any, kinds: Any, index: Any) -> list:
 
 def _shuffle(builder: Any, a: Any, b: Any, order: list[int]) -> Any:
     return builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(_INT, len(order)), order))
+
+
+def _join(builder: Any, parts: list) -> Any:
+    if len(parts) == 1:
+        return parts[0]
+    a, b = _join(builder, parts[: len(parts) // 2]), _join(builder, parts[len(parts) // 2 :])
+    return _shuffle(builder, a, b, list(range(2 * a.type.count)))
 
 
 def _llvm(builder: Any, name: str, *vectors: Any) -> Any:
@@ -171,32 +181,66 @@ _overload_operator(operator.truediv, "fdiv")
 
 
 @intrinsic
-def gather_square(_: Any, table: Any, rows: Any, out: Any, corner: Any) -> Any:
-    """Set ``out[j, u + a, lane + b] = table[rows[j, lane + b], u + a]`` for a register's square.
+def look_up(_: Any, like: Any, table: Any, start: Any, steps: Any) -> Any:
+    """``table[start + step]`` in each lane; ``steps`` holds int32 bits, all below ``NEARBY``."""
 
-    ``corner`` is ``(j, u, lane)``. Loading whole rows and transposing them in registers is
-    several times faster than gather instructions.
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        floats, ints = ir.VectorType(ir.FloatType(), REGISTER), ir.VectorType(_INT, REGISTER)
+        first = _pointer(context, builder, table, args[1], [args[2]], floats)
+        low, high = (builder.load(builder.gep(first, [_INT(k)]), align=4) for k in range(2))
+        signature, name = (
+            ir.FunctionType(floats, [floats, ints, floats]),
+            "avx512.vpermi2var.ps.512",
+        )
+        permute = cgutils.get_or_insert_function(builder.module, signature, f"llvm.x86.{name}")
+        parts = []
+        for lane in range(0, LANES, REGISTER):
+            part = _shuffle(builder, args[3], args[3], list(range(lane, lane + REGISTER)))
+            parts.append(builder.call(permute, [low, builder.bitcast(part, ints), high]))
+        return _join(builder, parts)
+
+    return like(like, table, types.intp, steps), emit
+
+
+@intrinsic
+def gather_rows(_: Any, table: Any, rows: Any, out: Any, corner: Any) -> Any:
+    """Set ``out[j, :, lane + b] = table[rows[j, lane + b], :]`` for the lanes of one register.
+
+    ``corner`` is ``(j, lane)``, and the table's width a multiple of four. Loading four columns
+    at a time and transposing them in registers is several times faster than gather instructions.
     """
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        j, u, lane = _index(context, builder, corner, args[3])
-        vector = ir.VectorType(context.get_value_type(table.dtype), REGISTER)
-        square = []
-        for b in range(REGISTER):
-            at = [j, builder.add(lane, lane.type(b))]
-            row = builder.sext(builder.load(_pointer(context, builder, rows, args[1], at)), j.type)
-            source = _pointer(context, builder, table, args[0], [row, u], vector)
-            square.append(builder.load(source, align=4))
-        half = REGISTER // 2
-        zipped = [k + side for k in range(REGISTER) for side in (0, REGISTER)]
-        for _ in range(half.bit_length()):
-            square = [
-                _shuffle(builder, square[k], square[k + half], order)
-                for k in range(half)
-                for order in (zipped[:REGISTER], zipped[REGISTER:])
+        j, lane = _index(context, builder, corner, args[3])
+        element = context.get_value_type(table.dtype)
+        places = (
+            _pointer(context, builder, rows, args[1], [j, builder.add(lane, j.type(b))])
+            for b in range(REGISTER)
+        )
+        chosen = [builder.sext(builder.load(place), j.type) for place in places]
+        width = builder.extract_value(context.make_array(table)(context, builder, args[0]).shape, 1)
+
+        def mix(a: Any, b: Any, *picks: int) -> Any:
+            """The same picks from each four of ``a`` (0 to 3) and ``b`` (4 to 7)."""
+            order = [
+                four + p % 4 + p // 4 * REGISTER for four in range(0, REGISTER, 4) for p in picks
             ]
-        for a, row in enumerate(square):
-            at = [j, builder.add(u, u.type(a)), lane]
-            builder.store(row, _pointer(context, builder, out, args[2], at, vector), 4)
+            return _shuffle(builder, a, b, order)
+
+        with cgutils.for_range_slice(builder, j.type(0), width, j.type(4)) as (u, _):
+            four = ir.VectorType(element, 4)
+            pieces = [_pointer(context, builder, table, args[0], [row, u], four) for row in chosen]
+            a, b, c, d = (
+                _join(builder, [builder.load(p, align=4) for p in pieces[k::4]]) for k in range(4)
+            )
+            pairs = [
+                (mix(a, b, *picks), mix(c, d, *picks)) for picks in [(0, 4, 1, 5), (2, 6, 3, 7)]
+            ]
+            columns = [
+                mix(*pair, *picks) for pair in pairs for picks in [(0, 1, 4, 5), (2, 3, 6, 7)]
+            ]
+            for k, column in enumerate(columns):
+                at = [j, builder.add(u, u.type(k)), lane]
+                builder.store(column, _pointer(context, builder, out, args[2], at, column.type), 4)
 
     return types.none(table, rows, out, corner), emit

@@ -7,7 +7,17 @@ import numpy as np
 from twdtw_xr.warping import lanes
 from twdtw_xr.warping.batch import References
 from twdtw_xr.warping.compiling import inlined
-from twdtw_xr.warping.lanes import Lanes, cheaper, item, load, splat, store, where_observed
+from twdtw_xr.warping.lanes import (
+    Lanes,
+    cheaper,
+    item,
+    load,
+    minimum,
+    multiply_add,
+    splat,
+    store,
+    where_observed,
+)
 from twdtw_xr.warping.measures import Weights
 
 # How many lanes have a value on a date.
@@ -48,7 +58,8 @@ def warp(
     """Each lane's accumulated cost to reference ``r``.
 
     With ``abandon``, all lanes are infinite as soon as all are sure to exceed ``limit``.
-    ``lane_weights (time, offset, lane)`` replaces the table when lanes have their own dates.
+    ``lane_weights`` is for lanes with dates of their own: ``(time, lane)`` steps onward in the
+    table, or the weights themselves as ``(time, offset, lane)``.
     ``record (2, time, point, lane)`` receives the local and accumulated cost of visited cells.
     """
     column, never = group.column, splat(limit, np.inf)
@@ -106,19 +117,26 @@ def _advance(
     j, first, low, high = span
     x, position = load(never, group.values, (j, 0, 0)), item(weights.positions, (j,))
     diagonal, above = load(never, group.column, (low, 0)), never
+    steps = x
+    if lane_weights is not None:  # noqa: SIM102  (numba drops only plain tests)
+        if lane_weights.ndim == 2:
+            steps = load(x, lane_weights, (j, 0))
+    # A 1 that the compiler cannot see moves an addition to the idle multipliers.
+    one = splat(x, item(references.starts, (0,)) + 1 if lanes.SPARE_REGISTERS else 1)
     for i in range(low, high):
         offset = item(weights.offsets, (first + i,))
         if lane_weights is None:
             weight = splat(x, item(weights.table, (position + offset,)))
+        elif lane_weights.ndim == 2:
+            weight = lanes.look_up(x, weights.table, position + offset, steps)
         else:
             weight = load(x, lane_weights, (j, offset, 0))
         difference = _difference(x, group.values, j, references.points, first + i, rules)
-        cost = difference * weight if rules.squared else difference + weight
+        cost = difference * weight if rules.squared else multiply_add(difference, one, weight)
         left = load(x, group.column, (i + 1, 0))
-        above = cost + cheaper(above, cheaper(diagonal, left))
-        if gaps:  # keeping the last column is exactly the same as dropping the date
-            above = where_observed(x, above, left)
-        store(group.column, (i + 1, 0), above)
+        above = cost + minimum(above, cheaper(diagonal, left))
+        # Keeping the last column is exactly the same as dropping the date.
+        store(group.column, (i + 1, 0), where_observed(x, above, left) if gaps else above)
         diagonal = left
         if record is not None:
             store(record, (0, j, i, 0), cost)
