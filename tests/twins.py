@@ -59,6 +59,7 @@ def match(measure, x, days, pattern, pattern_days):
     ends = range(len(x)) if measure.ends == "open" else [len(x) - 1]
     end = min(ends, key=lambda j: cells[len(pattern) - 1, j][0])
     total, start = cells[len(pattern) - 1, end]
+    start = max(start - 1, 0) if measure.dated else start
     return total if measure.dated else math.sqrt(total), days[start], days[end]
 
 

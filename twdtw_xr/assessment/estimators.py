@@ -50,7 +50,8 @@ def assess_counts(
     if unsampled.any():
         warnings.warn(
             f"No validation sample lies in the map classes {labels[unsampled].tolist()}, so "
-            f"{mapped[unsampled].sum() / mapped.sum():.1%} of the map is left out of the estimates.",
+            f"{mapped[unsampled].sum() / mapped.sum():.1%} of the map is left out of the "
+            "estimates.",
             stacklevel=2,
         )
     with np.errstate(invalid="ignore", divide="ignore"):

@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -33,6 +33,7 @@ def staged_file(path: PathLike, overwrite: bool) -> Iterator[Path]:
 @contextmanager
 def scratch_folder(parent: Path, name: str) -> Iterator[Path]:
     """A hidden folder on the target's disk, cleared of whatever a killed run left in it."""
+    made = [folder for folder in (parent, *parent.parents) if not folder.exists()]
     parent.mkdir(parents=True, exist_ok=True)
     scratch, lock = parent / f".{name}.partial", FileLock(parent / f".{name}.lock", timeout=0)
     try:
@@ -46,4 +47,7 @@ def scratch_folder(parent: Path, name: str) -> Iterator[Path]:
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
         lock.release()
-        Path(lock.lock_file).unlink(missing_ok=True)
+        with suppress(OSError):
+            Path(lock.lock_file).unlink(missing_ok=True)
+            for folder in made:  # only if a failure left them empty
+                folder.rmdir()

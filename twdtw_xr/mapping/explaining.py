@@ -16,7 +16,7 @@ from twdtw_xr.warping.batch import References
 def explain(
     series: Any, predictor: NearestPattern, seasons: Seasons = None, year: int | None = None
 ) -> dict[Any, Alignment]:
-    """Each class's best alignment, nearest first, in the season that starts in ``year``, or the last."""
+    """Each class's best alignment, nearest first, in the season of ``year`` or else the last."""
     one, domain = as_series(series, "series"), predictor.domain
     if len(one) > 1:
         raise ValueError(f"This takes one series, not {len(one)}; choose it with isel.")

@@ -104,11 +104,11 @@ def matches(
     table = comparing.matches(series, patterns, measure=measure, max_distance=max_distance)
     one, patterns = as_series(series)[0, :, band].dropna("time"), as_series(patterns, "patterns")
     legend, ax = Legend.from_labels(labels_of(patterns, "patterns"), colors), single(ax, (9, 3.2))
-    days, taken = to_days(one["time"]), []
+    days, taken = to_days(one["time"]), list[int]()
     ax.plot(one["time"], one, color=INK, linewidth=1)
     for match in table.sort_values("distance").itertuples():
         own = to_days(patterns[match.pattern].dropna("time")["time"])
-        span = np.arange(*to_days([match.start, match.end]) + [0, 1])
+        span = np.arange(to_days(match.start), to_days(match.end) + 1)
         if 2 * len(span) < min(np.ptp(own), np.ptp(days)) or np.isin(span, taken).mean() > 0.5:
             continue
         taken += span.tolist()

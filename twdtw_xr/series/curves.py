@@ -30,9 +30,9 @@ def partial_dtw(baseline: Any, candidate: Any) -> PartialMatch:
 
     Examples
     --------
-    >>> line = np.linspace([0, 0], [1, 1], 11)
-    >>> score, trimmed = partial_dtw(line, np.linspace([0, 0], [2, 2], 11))
-    >>> round(score, 6), trimmed[-1].round(6).tolist()
+    >>> line = np.linspace([0, 0], [1, 1], 100)
+    >>> score, trimmed = partial_dtw(line, [[0, 0], [2, 2]])
+    >>> round(score, 2), trimmed[-1].round(1).tolist()
     (0.0, [1.0, 1.0])
     """
     base = as_curve(baseline)

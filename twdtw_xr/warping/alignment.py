@@ -73,12 +73,14 @@ def find_matches(
     """The first and last observation and the distance of each match.
 
     Consecutive ends whose paths share a start are one match, which ends at the earliest cheapest.
+    As in R twdtw, a TWDTW match starts at the observation before the first one that it pairs.
     """
     total = cost_matrices(series, pattern, measure)[1]
     found: list[tuple[int, int, float]] = []
     ends = np.arange(len(total)) if measure.ends == "open" else np.array([len(total) - 1])
     for end in ends[np.isfinite(total[ends, -1])].tolist():
-        match = (int(_path(total, series, end, measure)[0, 1]), end, float(total[end, -1]))
+        start = max(int(_path(total, series, end, measure)[0, 1]) - measure.dated, 0)
+        match = (start, end, float(total[end, -1]))
         if not found or found[-1][0] != match[0]:
             found.append(match)
         elif match[2] < found[-1][2]:

@@ -73,7 +73,7 @@ def sweep(
             cost = warp(limit, group, references, r, weights, rules, abandon, lane_weights, record)
             if spans is not None:
                 last = references.starts[r + 1] - references.starts[r] - 1
-                _trace(record[1], group, last, closed, best[label, 0], spans[label], start, count)
+                _trace(record[1], group, last, rules, best[label, 0], spans[label], start, count)
             _insert(best, label, cost)
             if abandon:
                 _insert(best, overall, cost)
@@ -140,13 +140,14 @@ def _trace(
     total: np.ndarray,
     group: Group,
     last: int,
-    closed: bool,
+    rules: Rules,
     held: np.ndarray,
     spans: np.ndarray,
     start: int,
     count: int,
 ) -> None:
     """Note the first and last date of the match, in the lanes where it beats the one held."""
+    closed, dated = rules.closed, not rules.squared
     for lane in range(count):
         first, end, least = -1, -1, np.inf
         for j in range(total.shape[0]):
@@ -158,4 +159,6 @@ def _trace(
             j, i = end, last
             while i > 0 and not closed:
                 j, i = step_back(total, group.values, lane, j, i)
+            if dated and j > first:  # where `alignment.find_matches` puts the start
+                j, i = step_back(total, group.values, lane, j, 0)
             spans[0, start + lane], spans[1, start + lane] = first if closed else j, end

@@ -47,6 +47,10 @@ def settle_packing(
             if shift is None and tags[:2] == (1, 0) and packing[:2] == (1e-4, 0):
                 _refuse_hidden_offset(part, values)
             packing = _with_fills(part[0], packing, values, notes)
+            if not tags.fills and np.isfinite(values).all():
+                packing = _with_zero(
+                    part[0], packing, {x: found[x] for x in part if x in found}, notes
+                )
             for layer in part:
                 layer.packing = packing
     for note in dict.fromkeys(notes):
@@ -194,10 +198,21 @@ def _with_fills(layer: Layer, packing: Packing, values: np.ndarray, notes: list[
     seen = levels[np.isin(levels, fills) | (levels < packing.low) | (levels > packing.high)]
     if seen.size:
         notes.append(f"taking {', '.join(f'{v:g}' for v in seen[:3])} for missing.")
-    if (
-        0 not in packing.fills
-        and not offset
-        and (zeros := np.mean(values == 0) if values.size else 0) > 0.05
-    ):
-        notes.append(f"{zeros:.0%} of the values seen are 0. If that means missing, give nodata=0.")
     return packing
+
+
+def _with_zero(layer: Layer, packing: Packing, found: Probe, notes: list[str]) -> Packing:
+    """Earth Engine writes masked pixels as 0 without a tag; clipping heaps true values there."""
+    values = pooled({x: v for x, v in found.items() if v.any()})
+    real = values[~np.isin(values, packing.fills) & (values >= packing.low)]
+    zeros = np.mean(real == 0) if real.size else 0
+    if zeros <= 0.05 or packing.offset or np.unique(real).size < 100:
+        return packing
+    if (real < 0).any():
+        notes.append(f"taking 0, which {zeros:.0%} of the values seen are, for missing.")
+        return packing._replace(fills=(*packing.fills, 0.0))
+    raise ValueError(
+        f"{zeros:.0%} of the values seen in {layer.name} are 0, and no tag says what is missing. "
+        "Give nodata=0 if they are masked pixels, or any other value, such as nodata=-9999, if "
+        "they are real."
+    )

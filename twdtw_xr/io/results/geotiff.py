@@ -17,6 +17,9 @@ from twdtw_xr.mapping.legend import Legend
 from twdtw_xr.warping.resources import thread_count
 
 TILE = 256
+# On closing, GDAL would pass off a tile that it failed to write as one of nodata. With these it
+# writes true nodata tiles as they come, and leaves a failed one missing for `_verify` to find.
+_NO_FILLING = {"sparse_ok": True, "@write_empty_tiles_synchronously": True}
 
 
 class LayerWriter:
@@ -50,6 +53,7 @@ class LayerWriter:
             zlevel=1,  # higher levels take twice as long for the same size
             predictor=self.encoding.predictor,
             **_storage(),
+            **_NO_FILLING,
         )
         self.file.descriptions = tuple(map(str, names))
         self.file.update_tags(**tags)
@@ -107,20 +111,22 @@ class LayerWriter:
             self.file.close()
 
     def _verify(self) -> None:
-        """GDAL writes its last tiles on closing, where a full disk raises nothing."""
-        size = self.path.stat().st_size
+        """GDAL raises nothing when a full disk loses tiles, but they go missing or overlap."""
         with rasterio.open(self.path) as file:
             levels = len(file.overviews(1))
+        tiles = []
         for level in [None, *range(levels)]:
             with rasterio.open(self.path, overview_level=level) as file:
-                for (row, column), _ in file.block_windows(1):
-                    for band in file.indexes:
-                        start, length = (
-                            int(file.get_tag_item(f"{item}_{column}_{row}", "TIFF", band) or 0)
-                            for item in ("BLOCK_OFFSET", "BLOCK_SIZE")
-                        )
-                        if not (start and length) or start + length > size:
-                            raise OSError(f"tile {row}, {column} of band {band} is missing")
+                tiles += [
+                    int(file.get_tag_item(f"BLOCK_{item}_{column}_{row}", "TIFF", band) or 0)
+                    for (row, column), _ in file.block_windows(1)
+                    for band in file.indexes
+                    for item in ("OFFSET", "SIZE")
+                ]
+        starts, sizes = np.unique(np.reshape(tiles, (-1, 2)), axis=0).T  # bands may share tiles
+        room = np.diff(starts, append=self.path.stat().st_size)
+        if not (starts.all() and sizes.all()) or (sizes > room).any():
+            raise OSError("tiles are missing")
 
     def _failure(self) -> OSError:
         return OSError(

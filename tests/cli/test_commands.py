@@ -1,0 +1,121 @@
+import shlex
+import shutil
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import pytest
+import rasterio
+from click.testing import CliRunner
+
+import twdtw_xr as tw
+from twdtw_xr.cli import main
+
+
+@pytest.fixture
+def run(sample_rasters, tmp_path, monkeypatch):
+    shutil.copytree(sample_rasters, tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+
+    def run(line, fails=False):
+        done = CliRunner().invoke(main, shlex.split(line))
+        assert bool(done.exit_code) == fails, done.output
+        assert done.exception is None or isinstance(done.exception, SystemExit)
+        return done.output
+
+    return run
+
+
+def agreement(folder):
+    with rasterio.open("truth.tif") as file:
+        return (tw.open_result(folder)["classification"].to_numpy() == file.read(1)).mean()
+
+
+def test_samples_to_map_and_report(run, tmp_path):
+    output = run("classify ndvi --samples train.gpkg --validation validation.gpkg -o map")
+    assert (
+        output.index("Cross-validated accuracy")
+        < output.index("area (ha)")
+        < output.index("Overall")
+    )
+    assert agreement("map") > 0.95
+    assert pd.read_csv("map/areas.csv")["area"].sum() == pytest.approx(729, rel=1e-3)
+    assert {"preview.png", "report.html", "confusion.csv"} <= {
+        p.name for p in tmp_path.glob("map/*")
+    }
+    assert "--overwrite" in run("assess map --samples validation.gpkg", fails=True)
+    run("assess map --samples validation.gpkg -o again")
+    assert pd.read_csv("again/accuracy.csv").equals(pd.read_csv("map/accuracy.csv"))
+
+    assert "--overwrite" in run("classify ndvi --patterns patterns.csv -o map", fails=True)
+    run("classify ndvi --patterns patterns.csv -o map --overwrite")
+    assert not (tmp_path / "map" / "report.html").exists()
+
+
+def test_options_reach_the_map(run):
+    run("patterns ndvi --samples train.gpkg -o p.csv --per-class 2 --plot p.png")
+    line = "--midpoint 30 --max-elapsed 90 --majority 3 --max-distance 3 --color wheat=#ffff00"
+    run(f"classify ndvi --patterns p.csv -o map --cog --workers 1 --match-dates {line}")
+    cube = tw.open_cube("ndvi")
+    patterns = tw.make_patterns(cube.twdtw.sample("train.gpkg"), per_class=2)
+    expected = cube.twdtw.classify(
+        patterns, measure=tw.TWDTW(0.1, 30, max_elapsed=90), max_distance=3
+    )
+    found = tw.open_result("map")
+    np.testing.assert_array_equal(
+        found["classification"], expected.twdtw.majority()["classification"]
+    )
+    assert (found["color"].sel(label="wheat"), "match_end" in found) == ("#ffff00", True)
+
+
+@pytest.mark.parametrize("method", ["learned", "nearest", "knn", "svc", "forest"])
+def test_a_saved_model_gives_the_same_map(run, method):
+    area = "--bounds 560000,3339000,561000,3340000"
+    tw.write_series(tw.open_cube("ndvi").twdtw.sample("train.gpkg"), "series.csv")
+    run(f"train --series series.csv --method {method} --folds 0 -o crops.model")
+    run(f"classify ndvi --model crops.model -o saved {area}")
+    run(f"classify ndvi --series series.csv --method {method} --folds 0 -o fresh {area}")
+    assert tw.open_result("saved").equals(tw.open_result("fresh"))
+
+
+def test_parcels_info_and_inspect(run):
+    run("parcels ndvi fields.gpkg --samples train.gpkg -o out.gpkg")
+    parcels = gpd.read_file("out.gpkg")
+    assert (parcels["label"] == parcels["label_input"]).mean() > 0.93
+
+    info = run("info ndvi")
+    assert all(fact in info for fact in ["2022-10-20", "270 columns", "EPSG:32643", "0.0001", "%"])
+
+    pixel = tw.open_cube("ndvi").twdtw.classify("patterns.csv").isel(y=40, x=50).compute()
+    output = run(
+        f"inspect ndvi --patterns patterns.csv --at {pixel['x'].item()} {pixel['y'].item()}"
+    )
+    assert all(f"{distance:.3f}" in output for distance in pixel["distance"].data)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("nowhere --patterns patterns.csv", "nowhere"),
+        ("ndvi", "exactly one of --samples"),
+        ("ndvi --samples train.gpkg --label crop", "--label"),
+        ("ndvi --samples patterns.csv", "patterns.csv"),
+        ("ndvi --patterns truth.tif", "truth.tif"),
+        ("ndvi --model patterns.csv", "patterns.csv"),
+        ("ndvi --patterns patterns.csv --steepness -0.1", "Older papers"),
+        ("ndvi --patterns patterns.csv --window 3", "--window does not apply to --measure=twdtw"),
+        ("ndvi --patterns patterns.csv --method knn", "--method"),
+        ("ndvi --patterns patterns.csv --scale 1", "different scales"),
+        ("ndvi --patterns patterns.csv --end 2022-11-30", "cover at most"),
+        ("ndvi --patterns patterns.csv --color rice=red", "rice"),
+        (
+            "ndvi --patterns patterns.csv --validation train.gpkg --label district",
+            "none of the map's",
+        ),
+    ],
+)
+def test_a_mistake_gives_one_message_and_no_output(run, tmp_path, line, message):
+    output = run(f"classify {line} -o map", fails=True)
+    assert output.count("Error:") == 1
+    assert message in output.partition("Error:")[2]
+    assert not (tmp_path / "map").exists()

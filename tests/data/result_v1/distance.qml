@@ -1,0 +1,1 @@
+<qgis version="3.28" styleCategories="Symbology"><pipe><rasterrenderer type="singlebandgray" grayBand="1" gradient="WhiteToBlack" opacity="1"><contrastEnhancement><minValue>5.7578974</minValue><maxValue>5.7578974</maxValue><algorithm>StretchToMinimumMaximum</algorithm></contrastEnhancement></rasterrenderer></pipe></qgis>
