@@ -57,6 +57,7 @@ FIELDS: dict[type, dict[str, Any]] = {
     },
     Views: {
         "filters": "f4 row grid",
+        "memory": "f4 row",
         "centres": "f4 row band",
         "scales": "f4 row band",
         "squash": "f4 row",

@@ -3,51 +3,101 @@
 import numpy as np
 
 from twdtw_xr.mapping.predictor import Predictor
+from twdtw_xr.models.applying import block_size
 from twdtw_xr.models.base import SeriesClassifier, require_count
-from twdtw_xr.models.dense import Dense, softmax
 from twdtw_xr.models.folds import assign
-from twdtw_xr.models.network import Learned, Network
-from twdtw_xr.models.ridge import fit_ridge
-from twdtw_xr.models.training import Training
+from twdtw_xr.models.learning import Components, fit_network
+from twdtw_xr.models.network import Learned
+from twdtw_xr.models.threads import single_threaded
+from twdtw_xr.models.training import Training, choose
 from twdtw_xr.models.windows import design, season_grid
 from twdtw_xr.series.filling import on_grid
-from twdtw_xr.warping.measures import TWDTW
+from twdtw_xr.warping.batch import Batch
+from twdtw_xr.warping.measures import TWDTW, Measure
+from twdtw_xr.warping.resources import in_threads
+
+# The share of dates that the training copies lose, as if to cloud.
+_HIDDEN_DATES = 0.1
+_MOST_REFERENCES = 5000
 
 
 class TWDTWClassifier(SeriesClassifier):
-    """Learn which TWDTW similarities, in which parts of the season, tell the classes apart."""
+    """Learn which TWDTW similarities, in which parts of the season, tell the classes apart.
+
+    Gaps are filled and each band is standardised. A series' values and slopes are then compared
+    with references from the training series, over the whole season and over parts of it. A small
+    network weighs the similarities, and its probabilities are calibrated on held-out places.
+
+    Parameters
+    ----------
+    measure
+        A `TWDTW`, for its time weight and norm. Ends are closed, and ``max_elapsed`` can only
+        narrow the model's own limits on warping.
+    references
+        How many comparisons to make for each pixel. Mapping takes time in proportion. By default
+        600, or 400 with several bands, which make each comparison richer and slower.
+    shift
+        Also train on copies moved by about this many days, to allow for early and late seasons.
+    random_state
+        Seeds the choice of references and the training.
+    """
 
     def __init__(
-        self, *, measure: TWDTW | None = None, references: int = 600, random_state: int | None = 0
+        self,
+        *,
+        measure: Measure | None = None,
+        references: int | None = None,
+        shift: float = 10,
+        random_state: int | None = 0,
     ) -> None:
         self.measure = measure
         self.references = references
+        self.shift = shift
         self.random_state = random_state
 
     def _learn(self, training: Training) -> Predictor:
-        measure, classes = training.measure, training.classes
-        if not isinstance(measure, TWDTW):
+        if not isinstance(training.measure, TWDTW):
             raise ValueError(
                 "TWDTWClassifier needs dated samples and measure=TWDTW(...). For DTW, WDTW or "
                 "plain arrays use NeighborsClassifier or DistanceFeatures (--method knn or svc)."
             )
-        rng, domain = np.random.default_rng(self.random_state), training.domain(standardised=True)
+        default = 600 if len(training.bands) == 1 else 400
+        count = require_count("references", default if self.references is None else self.references)
+        if count > _MOST_REFERENCES:
+            raise ValueError(f"references may be at most {_MOST_REFERENCES}; more gain nothing.")
+        if not 0 <= self.shift <= 366:
+            raise ValueError(f"shift must be from 0 to 366 days, not {self.shift!r}.")
+        with single_threaded():  # the matrices are too small to share out
+            return self._train(training, training.measure, count)
+
+    def _train(self, training: Training, measure: TWDTW, count: int) -> Learned:
+        rng, classes = np.random.default_rng(self.random_state), training.classes
+        domain = training.domain(standardised=True)
         grid = season_grid(training.series, domain.season.length)
         batch, origins = training.series.as_batch(), domain.season.origins_of(training.series)
-        values, count = on_grid(batch, grid, origins), require_count("references", self.references)
-        views, similarities, first = design(values, grid, classes, measure, count, rng)
-        moved = on_grid(batch, grid, origins + rng.normal(0, 10, len(origins)))
-        tiles = similarities(views(np.concatenate([values, moved], axis=2)))[0]
-        x = tiles.swapaxes(1, 2).reshape(-1, similarities.size)[: 2 * len(classes)]
-        targets = np.eye(len(domain.labels), dtype=np.float32)[np.tile(classes, 2)]
-        centre, prior = x.mean(axis=0), targets.mean(axis=0)
-        fold = np.tile(assign(training.places, classes, 4, 0), 2)
-        weights, held = fit_ridge(x - centre, targets - prior, fold)
-        tried = np.geomspace(2, 20, 12, dtype=np.float32)
-        sharp = max(tried, key=lambda t: np.sum(np.log(softmax(t * (held + prior).T)) * targets.T))
-        scale = Dense(sharp * np.eye(len(prior), dtype=np.float32), 0 * prior)
-        network = Network(Dense(weights.T.copy(), prior - centre @ weights), len(prior), scale)
+        values = on_grid(batch, grid, origins)
+        views, similarities, counts = design(values, grid[-1], classes, measure, count, rng)
+        # Copies move by whole steps: interpolating would make them smoother than the samples.
+        days = grid[1] * rng.normal(0, self.shift / max(grid[1], 1), batch.size).round()
+        values = np.dstack([values, on_grid(_clouded(batch, rng), grid, origins + days)])
+
+        def similar(series: np.ndarray) -> np.ndarray:
+            tiles, _ = similarities(views(values[..., series]))
+            return tiles.swapaxes(1, 2).reshape(-1, similarities.size)[: len(series)]
+
+        both, size = np.tile(classes, 2), block_size(similarities.size)
+        usual = choose(both, 3000, rng)
+        components = Components.of(similar(usual), both[usual], similarities.owners, batch.size)
+        parts = np.split(np.arange(len(both)), range(size, len(both), size))
+        x = np.concatenate(in_threads(lambda part: components(similar(part)), parts))
+        fold = assign(training.places, classes, 3 if batch.size < 500 else 5, seed=0)
+        network = fit_network(components, x.reshape(2, batch.size, -1), classes, fold, rng)
         unit = float(1 / (views.scales[0].mean() or 1))
-        return Learned(
-            domain, measure, grid, views, similarities, network, np.bincount(first), unit
-        )
+        return Learned(domain, measure, grid, views, similarities, network, counts, unit)
+
+
+def _clouded(batch: Batch, rng: np.random.Generator) -> Batch:
+    """The series with some more of their dates missing, though never all."""
+    hidden = rng.random(batch.observed.shape) < _HIDDEN_DATES
+    hidden &= (batch.observed & ~hidden).any(axis=0)
+    return batch._replace(values=np.where(hidden[:, None], np.float32(np.nan), batch.values))

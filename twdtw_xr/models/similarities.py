@@ -19,10 +19,12 @@ from twdtw_xr.warping.recurrence import ALL, Group, Rules, warp
 class Views:
     """Rows such as a date's value or slope, made from series that lie on one grid.
 
-    A row is a weighted sum over the grid, standardised to ``z``, then ``z / (1 + squash * |z|)``.
+    A row is a weighted sum over the grid, less the greatest such sum so far if it has ``memory``,
+    standardised to ``z``, and then ``z / (1 + squash * |z|)``.
     """
 
     filters: np.ndarray  # (row, grid)
+    memory: np.ndarray  # (row,): 0 to subtract nothing, 1 to start afresh, 2 to go on
     centres: np.ndarray  # (row, band)
     scales: np.ndarray  # (row, band)
     squash: np.ndarray  # (row,)
@@ -33,7 +35,7 @@ class Views:
         weigh = Dense(self.filters, np.zeros(len(self.filters), np.float32))
         sums = weigh(tiles.reshape(-1, *tiles.shape[2:]))
         out = aligned((len(tiles), *self.centres.shape, LANES), np.float32)
-        _standardise(sums, self.centres, self.scales, self.squash, out)
+        _standardise(sums, self.memory, self.centres, self.scales, self.squash, out)
         return out
 
 
@@ -50,6 +52,11 @@ class Similarities:
     @property
     def size(self) -> int:
         return int(self.windows[:, 2].sum())
+
+    @property
+    def owners(self) -> np.ndarray:
+        """Each reference's window."""
+        return np.repeat(np.arange(len(self.windows)), self.windows[:, 2])
 
     def __call__(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Tiles of the similarities, and of the distances in the first window.
@@ -68,8 +75,7 @@ class Similarities:
 
     @cached_property
     def _tables(self) -> tuple[References, Weights]:
-        _, lengths, counts = self.windows.T
-        shapes, lags = np.repeat(np.arange(len(counts)), counts), self.time_weights.shape[1]
+        lengths, shapes, lags = self.windows[:, 1], self.owners, self.time_weights.shape[1]
         starts = np.concatenate([[0], np.cumsum(lengths[shapes])])
         references = References(self.points, np.zeros(0, np.int32), starts)
         table = np.concatenate([self.time_weights[:, :0:-1], self.time_weights], axis=1)
@@ -81,14 +87,23 @@ class Similarities:
 
 @compiled
 def _standardise(
-    sums: np.ndarray, centres: np.ndarray, scales: np.ndarray, squash: np.ndarray, out: np.ndarray
+    sums: np.ndarray,
+    memory: np.ndarray,
+    centres: np.ndarray,
+    scales: np.ndarray,
+    squash: np.ndarray,
+    out: np.ndarray,
 ) -> None:
     like = lanes.zeros(out, True)
     groups, rows, bands, _ = out.shape
     for group in range(groups):
         for band in range(bands):
+            peak = like
             for row in range(rows):
                 z = load(like, sums, (group * bands + band, row, 0))
+                if memory[row]:
+                    peak = lanes.maximum(peak, z) if memory[row] > 1 else z
+                    z = z - peak
                 z = (z - splat(z, centres[row, band])) * splat(z, scales[row, band])
                 z = z / (splat(z, 1) + splat(z, squash[row]) * lanes.absolute(z))
                 store(out, (group, row, band, 0), z)

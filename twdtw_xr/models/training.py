@@ -116,3 +116,15 @@ def choose(classes: np.ndarray, count: int, rng: np.random.Generator) -> np.ndar
     rank = np.arange(len(order)) - np.searchsorted(classes[order], classes[order])
     turn = np.argsort(rank / np.sqrt(sizes), kind="stable")
     return order[np.sort(turn[: max(count, classes.max() + 1)])]
+
+
+def explained(values: np.ndarray, classes: np.ndarray, samples: int) -> np.ndarray:
+    """The share of the variance along the last axis that lies between classes, beyond chance.
+
+    ``samples`` is how many of the series are independent.
+    """
+    sizes, values = np.bincount(classes), values - values.mean(axis=-1, keepdims=True)
+    sums = values @ np.eye(len(sizes), dtype=values.dtype)[classes]
+    share = (sums**2 / sizes).sum(axis=-1) / (np.square(values).sum(axis=-1) + 1e-30)
+    chance = (len(sizes) - 1) / max(samples - 1, len(sizes))
+    return ((share - chance) / (1 - chance)).clip(0, 1)
