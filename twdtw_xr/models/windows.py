@@ -63,7 +63,7 @@ def design(
     """
     some = choose(classes, 1000, rng)
     low, high = np.percentile(values[..., some], [1, 99], axis=(0, 2), keepdims=True)
-    usual = values[..., some].clip(2 * low - high, 2 * high - low)
+    usual = values[..., some].clip(2 * low - high, 2 * high - low).astype(np.float32)
     parts, windows, weights, points, chosen, start = [], [], [], [], [], 0
     for recipe in RECIPES:
         parts.append(view := _view(recipe, usual, classes[some]))
