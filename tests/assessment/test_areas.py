@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pyproj
 import pytest
@@ -43,7 +45,7 @@ def test_transitions_equal_a_cross_table():
     found = tw.transitions(result)
     expected = [
         [[((before == a) & (after == b)).sum() for b in (1, 2, 3)] for a in (1, 2, 3)]
-        for before, after in zip(codes, codes[1:], strict=False)
+        for before, after in pairwise(codes)
     ]
     assert (found.data.tolist(), found.attrs["units"]) == (expected, "pixels")
     assert tw.transitions(result.isel(season=1), result.isel(season=2)).data.tolist() == expected[1]

@@ -48,10 +48,19 @@ def test_untagged_fills_in_floats(tmp_path, fill):
     assert_holds(open_cube(series(tmp_path, np.where(GAPS, fill, A).astype("float32"))), GAPPY)
 
 
+def test_untagged_zeros_are_missing_unless_they_may_be_clipped_values(tmp_path):
+    values = np.random.default_rng(0).uniform(-0.2, 0.9, (4, 20, 20)).round(4)
+    cloud = values[::-1] > 0.7
+    masked = open_cube(series(tmp_path / "masked", np.where(cloud, 0, packed(values))))
+    np.testing.assert_array_equal(masked.isnull(), cloud | (values == 0))
+    clipped = series(tmp_path / "clipped", packed(values.clip(0)))
+    with pytest.raises(ValueError, match="nodata=0"):
+        open_cube(clipped)
+    assert open_cube(clipped, nodata=-9999).notnull().all()
+
+
 def test_given_nodata(tmp_path):
     series(tmp_path, np.where(GAPS, 0, packed(A)))
-    with pytest.warns(UserWarning, match="nodata=0"):
-        open_cube(tmp_path)
     assert_holds(open_cube(tmp_path, nodata=0), GAPPY)
     assert_holds(open_cube(tmp_path, nodata=[1, 2, 3, 4, 0]), GAPPY)
 

@@ -67,7 +67,8 @@ def test_unusable_samples_are_dropped_and_counted():
     cube[:, 2, 2] = np.nan
     points = points_at([1, -1, 2, 3, 4, 5, 30], [1, 1, 2, 3, 4, 5, 5], [*"aaa", " ", *"aaa"])
     points.loc[4, "geometry"], points["to"] = None, [None] * 5 + ["1999-01-01", None]
-    why = "1 without a label, 1 without a geometry, 2 outside the raster, 1 outside the cube's dates, 1 never observed"
+    why = "1 without a label, 1 without a geometry, 2 outside the raster, "
+    why += "1 outside the cube's dates, 1 never observed"
     with pytest.warns(UserWarning, match=f"Dropped 6 of 7 samples: {why}"):
         samples = cube.twdtw.sample(points)
     assert samples["feature"].data.tolist() == [0]

@@ -33,7 +33,9 @@ def measure_from(measuring: Given) -> Any:
     """The measure, or None if no option asks for other than the method's own."""
     if not measuring:
         return None
-    settings = {name: None if value == "none" else value for name, value in measuring.items()}
+    settings: Given = {
+        name: None if value == "none" else value for name, value in measuring.items()
+    }
     kind = getattr(tw, settings.pop("measure", "twdtw").upper())
     fields = {field.name for field in dataclasses.fields(kind)}
     if foreign := sorted(set(settings) - fields):

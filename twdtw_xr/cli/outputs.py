@@ -81,7 +81,7 @@ def assess_map(folder: Path, features: Any, output: Path, **options: Any) -> Non
     plots()
     patterns = tw.read_patterns(folder / PATTERNS) if (folder / PATTERNS).exists() else None
     small = tw.open_result(folder, max_size=1200)
-    findings = {"patterns": patterns, "areas": areas, "transitions": change}
+    findings: Any = {"patterns": patterns, "areas": areas, "transitions": change}
     tw.write_report(output / REPORT, small, assessment, overwrite=True, **findings)
     frames = [tables.accuracy_table(assessment), tables.confusion_table(assessment)]
     frames += [tables.long_table(values) for values in (areas, change) if values is not None]

@@ -111,7 +111,7 @@ def _in_pixels(features: gpd.GeoDataFrame, grid: Grid) -> np.ndarray:
         )
     shapes = features.geometry.to_crs(grid.crs) if features.crs else features.geometry
     t, west = ~grid.transform, grid.bounds[0]
-    wraps = grid.crs and grid.crs.is_geographic and grid.bounds[2] > 181  # longitudes to 360
+    wraps = bool(grid.crs and grid.crs.is_geographic) and grid.bounds[2] > 181  # up to 360
 
     def convert(xy: np.ndarray) -> np.ndarray:
         x, y = np.nan_to_num(xy, nan=1e30, posinf=1e30, neginf=1e30).T
@@ -120,7 +120,8 @@ def _in_pixels(features: gpd.GeoDataFrame, grid: Grid) -> np.ndarray:
         return np.stack([t.a * x + t.b * y + t.c, t.d * x + t.e * y + t.f], axis=1).round(7)
 
     shapes = shapely.transform(shapes.to_numpy(), convert)
-    return np.where((np.abs(shapely.bounds(shapes)) < 1e15).all(axis=1), shapes, None)
+    shapes[~(np.abs(shapely.bounds(shapes)) < 1e15).all(axis=1)] = None
+    return shapes
 
 
 def _single_parts(shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -37,7 +37,7 @@ def sample(
     if not wanted.size:
         report_dropped(reasons)
     cap = 1 if polygons == "median" else max_pixels
-    shape = (int(footprints.counts[wanted].clip(max=cap).sum()), *cube.shape[:2])
+    shape = (int(np.minimum(footprints.counts[wanted], cap or np.inf).sum()), *cube.shape[:2])
     require_memory(shape, 60, "Sampling", "Lower max_pixels, or use polygons='median'.")
     feature, rows, columns = footprints.pixels(wanted, cap)
     if polygons == "median":

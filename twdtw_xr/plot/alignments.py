@@ -108,7 +108,7 @@ def matches(
     ax.plot(one["time"], one, color=INK, linewidth=1)
     for match in table.sort_values("distance").itertuples():
         own = to_days(patterns[match.pattern].dropna("time")["time"])
-        span = np.arange(to_days(match.start), to_days(match.end) + 1)
+        span = np.arange(int(to_days(match.start)), int(to_days(match.end)) + 1)
         if 2 * len(span) < min(np.ptp(own), np.ptp(days)) or np.isin(span, taken).mean() > 0.5:
             continue
         taken += span.tolist()

@@ -45,7 +45,7 @@ def patterns(
     season = Season.of(to_references(curves))
     together = np.size(ax) == 1 if ax is not None else samples is None
     axes = [single(ax)] if together else panels(ax, len(legend.labels), (3.3, 2.4))
-    layers = [(curves, {"linewidth": 2.4})]
+    layers: list[tuple[xr.DataArray, Any]] = [(curves, {"linewidth": 2.4})]
     if samples is not None:
         layers.insert(0, (as_series(samples), {"linewidth": 0.5, "alpha": 0.35}))
     for series, style in layers:
@@ -143,7 +143,7 @@ def angular_fields(series: Any, *, ax: Any = None, **options: Any) -> Any:
     """The `gaf` of each series of one band, with its label; ``options`` go to `gaf`."""
     fields = gaf(series, **options)
     images = np.asarray(fields).reshape(-1, *fields.shape[-2:])
-    labels = np.ravel(fields["label"]) if "label" in getattr(fields, "coords", ()) else []
+    labels: Any = np.ravel(fields["label"]) if "label" in getattr(fields, "coords", ()) else []
     axes = panels(ax, len(images), (2.3, 2.5), columns=5)
     for number, (panel, pixels) in enumerate(zip(axes, images, strict=True)):
         image = panel.imshow(pixels, origin="lower", cmap="RdBu_r", vmin=-1, vmax=1)

@@ -57,9 +57,8 @@ def pairwise(
     if not limit >= 0:
         raise ValueError(f"cutoff must be zero or more, not {cutoff!r}.")
     if b is None:
-        return own_matrix(
-            *_centred(as_references(a, measure, np.float64)), measure, limit, condensed
-        )
+        (own,) = _centred(as_references(a, measure, np.float64))
+        return own_matrix(own, measure, limit, condensed)
     if condensed:
         raise ValueError("condensed=True is for distances among one set; leave out b.")
     a, b = _centred(*_pair(a, b, measure))

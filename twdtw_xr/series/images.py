@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from numbers import Integral
 from typing import Any, Literal
 
 import numpy as np
@@ -80,7 +79,7 @@ def mtf(x: Any, *, size: int | None = None, bins: int = 8) -> Any:
     A cell is the probability of stepping from the quantile bin of date ``i`` to that of date ``j``;
     with ``size``, averaged over the stretches of `paa`.
     """
-    if not isinstance(bins, Integral) or not 2 <= bins <= 256:
+    if not isinstance(bins, int | np.integer) or not 2 <= bins <= 256:
         raise ValueError(f"bins must be a whole number from 2 to 256, not {bins!r}.")
     return _along_time(x, size, ("time_i", "time_j"), partial(_mtf, bins=bins))
 
@@ -99,7 +98,7 @@ def _along_time(x: Any, size: int | None, dims: tuple[str, ...], encode: Callabl
     count = x.sizes["time"]
     days = to_days(x["time"]) if dated else np.arange(count)
     size = count if size is None else size
-    if not isinstance(size, Integral) or not 1 <= size <= count:
+    if not isinstance(size, int | np.integer) or not 1 <= size <= count:
         raise ValueError(f"size must be a whole number from 1 to the {count} dates, not {size!r}.")
     edges, dtype = np.linspace(0, count, size + 1).astype(int), np.result_type(x.dtype, np.float32)
     if x.chunks:

@@ -112,7 +112,7 @@ def _curve(members: References, grid: np.ndarray, method: Method) -> np.ndarray:
     beyond = np.maximum(first - grid[:, None], grid[:, None] - last).clip(min=0)
     speaks = beyond <= beyond.min(axis=1, keepdims=True) + typical_step(members) / 2
     trim = {"smooth": 0.2, "median": 0.5}.get(method, 0)
-    curve = np.empty(filled.shape[:2])
+    curve: np.ndarray = np.empty(filled.shape[:2])
     for g, (values, chosen) in enumerate(zip(filled, speaks, strict=True)):
         values = np.sort(values[:, chosen], axis=1)
         cut = min(round(trim * values.shape[1]), (values.shape[1] - 1) // 2)

@@ -21,8 +21,8 @@ log = logging.getLogger("twdtw_xr.compiling")
 
 def inlined(function: F) -> F:
     """Mark a building block of compiled functions. It cannot be called from Python."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
-    return cast(F, numba.njit(function, forceinline=True, _nrt=False, **options))
+    options: Any = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+    return cast(F, numba.njit(function, forceinline=True, error_model="numpy", **options))
 
 
 def compiled(function: F) -> F:

@@ -153,10 +153,8 @@ def _sweep(
     best = aligned((len(out) + 1, out.shape[1], width), values.dtype)
     ranking = Ranking(classes.astype(np.int64), best, out, limit, overall)
     abandon = rules.closed and not recording and (limit < np.inf or len(out) < references.size)
-    sweep(
-        *(Batch(values, days), references, weights, group, ranking),
-        *(own_dates, lane_weights, record, spans, width > 1, abandon, *rules),
-    )
+    extras: Any = (own_dates, lane_weights, record, spans, width > 1, abandon, *rules)
+    sweep(Batch(values, days), references, weights, group, ranking, *extras)
     return record
 
 

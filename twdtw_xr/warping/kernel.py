@@ -1,6 +1,6 @@
 """The compiled loop that takes a batch through the recurrence, a group of lanes at a time."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -38,8 +38,8 @@ def sweep(
     group: Group,
     ranking: Ranking,
     own_dates: OwnDates | None,
-    lane_weights: np.ndarray | None,
-    record: np.ndarray | None,
+    lane_weights: Any,
+    record: Any,
     spans: np.ndarray | None,
     wide: bool,
     abandon: bool,
@@ -48,7 +48,10 @@ def sweep(
     squared: bool,
     closed: bool,
 ) -> None:
-    """Fill ``ranking.out``, and ``spans (class, 2, series)`` with each best match's dates."""
+    """Fill ``ranking.out``, and ``spans (class, 2, series)`` with each best match's dates.
+
+    ``lane_weights`` and ``record`` are as for `warp`; ``own_dates`` and ``spans`` need them.
+    """
     rules = Rules(many_bands, manhattan, squared, closed)
     never = splat(lanes.zeros(group.values, wide), np.inf)
     best, width, total = ranking.best, group.values.shape[2], batch.values.shape[2]

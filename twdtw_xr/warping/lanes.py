@@ -10,10 +10,10 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
 from numba.core.registry import cpu_target
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
 _FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
 REGISTER = 16 if "+avx512f" in _FEATURES else 8 if "+avx" in _FEATURES else 4
@@ -24,6 +24,7 @@ SPARE_REGISTERS = REGISTER == 16
 NEARBY = 32 if REGISTER == 16 else 0
 
 Lanes = Any
+intrinsic: Any = extending.intrinsic  # its stub forgets that callers omit the first parameter
 _INT = ir.IntType(32)
 
 

@@ -47,7 +47,7 @@ def settle_packing(
             if shift is None and tags[:2] == (1, 0) and packing[:2] == (1e-4, 0):
                 _refuse_hidden_offset(part, values)
             packing = _with_fills(part[0], packing, values, notes)
-            if not tags.fills and np.isfinite(values).all():
+            if not tags.fills:
                 packing = _with_zero(
                     part[0], packing, {x: found[x] for x in part if x in found}, notes
                 )

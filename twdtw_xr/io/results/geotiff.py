@@ -10,7 +10,7 @@ import rasterio.shutil
 from rasterio.enums import Resampling
 from rasterio.windows import Window
 
-from twdtw_xr.io.results.layout import DAYS, LAYERS
+from twdtw_xr.io.results.layout import DAYS, LAYERS, NO_DAY
 from twdtw_xr.io.results.sidecars import class_table, write_class_names, write_grey_style
 from twdtw_xr.mapping.grid import Grid
 from twdtw_xr.mapping.legend import Legend
@@ -67,7 +67,7 @@ class LayerWriter:
     def write(self, top: int, left: int, block: np.ndarray) -> None:
         if self.encoding is DAYS:
             days = (block.astype("datetime64[D]") - self.start).astype(int)
-            block = np.where(np.isnat(block), DAYS.nodata, days)
+            block = np.where(np.isnat(block), NO_DAY, days)
         elif self.layer == "classification":
             block = self.legend.as_codes(block)
         block = block.reshape(-1, *block.shape[-2:]).astype(self.file.dtypes[0], copy=False)

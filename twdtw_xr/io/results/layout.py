@@ -19,7 +19,8 @@ class Encoding(NamedTuple):
     predictor: int
 
 
-DAYS = Encoding("int16", -(2**15), 2)  # since the season's start
+NO_DAY = -(2**15)
+DAYS = Encoding("int16", NO_DAY, 2)  # since the season's start
 LAYERS = {
     "classification": Encoding(None, NODATA, 1),
     "distance": Encoding("float32", np.nan, 3),

@@ -42,7 +42,7 @@ def open_result(folder: PathLike, *, max_size: int | None = None) -> xr.Dataset:
         shrink = max(max(file.shape) / (max_size or math.inf), 1)
         shape = (max(round(file.height / shrink), 1), max(round(file.width / shrink), 1))
         zoom = (file.height / shape[0], file.width / shape[1])
-        grid = Grid(shape, file.transform * Affine.scale(*zoom[::-1]), file.crs)
+        grid = Grid(shape, file.transform @ Affine.scale(*zoom[::-1]), file.crs)
 
     variables = {}
     for name in names:

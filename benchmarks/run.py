@@ -1,0 +1,23 @@
+"""Measure speed and memory against the targets: python benchmarks/run.py [SUITE ...]
+
+The peers are no dependencies: pip install tslearn && pip install --no-deps zeit-cdts==2.2.0
+Accuracy has its own script, accuracy.py.
+"""
+
+import importlib
+import sys
+import warnings
+
+from timing import machine
+
+SUITES = ["cubes", "series", "files", "startup", "tile", "survey"]
+
+if __name__ == "__main__":
+    if unknown := set(sys.argv[1:]) - set(SUITES):
+        sys.exit(f"No suite {', '.join(unknown)}; choose from {', '.join(SUITES)}.")
+    warnings.simplefilter("ignore")
+    print(machine())
+    for name in sys.argv[1:] or SUITES:
+        suite = importlib.import_module(f"speed_{name}")
+        print(f"\n## {suite.__doc__.splitlines()[0]}\n", flush=True)
+        suite.run()
