@@ -4,6 +4,7 @@ import pytest
 from cubes import make_result, points_at
 
 import twdtw_xr as tw
+from twdtw_xr.assessment.tables import summary
 
 
 def test_the_worked_example_of_olofsson_et_al_2014():
@@ -44,6 +45,8 @@ def test_a_class_without_samples_gets_no_score():
     )
     assert found["overall_accuracy"] == pytest.approx(0.8)
     assert (found["samples_on_nodata"], found["samples_on_unclassified"]) == (1, 1)
+    assert "leaves out 16.7% of the map" in summary(found)
+    assert "1 on nodata and 1 on unclassified" in summary(found)
     assert found.attrs["dropped"] == "1 outside the raster"
 
 

@@ -82,6 +82,9 @@ def summary(assessment: xr.Dataset) -> str:
         f"Overall accuracy {overall} % ({assessment.attrs['confidence']:.0%} interval) from "
         f"{int(assessment['confusion'].sum())} samples."
     )
+    mapped = assessment["mapped_area"].data
+    if left_out := mapped[assessment["confusion"].data.sum(axis=1) == 0].sum() / mapped.sum():
+        text += f" This leaves out {left_out:.1%} of the map, in classes that hold no sample."
     unused = [int(assessment.get(f"samples_on_{kind}", 0)) for kind in ("nodata", "unclassified")]
     if any(unused):
         text += " Not counted: {} on nodata and {} on unclassified pixels.".format(*unused)

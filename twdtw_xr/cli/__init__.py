@@ -1,5 +1,7 @@
 """The ``twdtw-xr`` command. Its modules import libraries only once a command runs."""
 
+import atexit
+import gc
 from typing import Any
 
 import click
@@ -41,6 +43,10 @@ def main(debug: bool) -> None:
 
     A CUBE is a folder of dated rasters, a glob, a stack, NetCDF or Zarr.
     """
+    # Searching the libraries' objects for cycles, as they load and again on exit, would take a
+    # quarter of a small job's time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
 
 
 for command in (classify, assess, info, inspect, patterns, train, parcels):

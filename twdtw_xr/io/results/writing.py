@@ -26,7 +26,7 @@ from twdtw_xr.mapping.results import periods_of, seasonal
 from twdtw_xr.mapping.streaming import stream
 
 # GDAL would otherwise hold finished tiles until they fill a twentieth of the machine's memory.
-_CACHE_BYTES = 32 * 2**20
+_CACHE_BYTES = 16 * 2**20
 
 
 def write_result(
