@@ -65,7 +65,7 @@ FIELDS: dict[type, dict[str, Any]] = {
     Similarities: {
         "windows": "i8 window 3",
         "time_weights": "f4 window _",
-        "rates": "f4 window",
+        "rates": "f4 _",
         "points": "f4 _ band",
         "manhattan": bool,
     },
@@ -84,7 +84,7 @@ FIELDS: dict[type, dict[str, Any]] = {
 KINDS = {kind.__name__: kind for kind in (*FIELDS, TWDTW, DTW, WDTW)}
 
 _DAYS = (-100_000, 106_000)  # what datetime64[ns] holds
-_MOST_ROWS = 4096
+_MOST_ROWS, _MOST_VOTES = 4096, 2**20
 
 
 def check(part: Any, sizes: dict[str, int]) -> None:
@@ -133,7 +133,7 @@ def _rules(part: Any, sizes: dict[str, int]) -> Iterator[Any]:
         case Season():
             yield _within(part.start, *_DAYS) and _within(part.length, 0, _DAYS[1])
         case Domain():
-            yield classes and np.array_equal(part.labels, np.unique(part.labels))
+            yield classes and part.labels.tolist() == np.unique(part.labels).tolist()
             yield [type(band) for band in part.bands] == [str] * sizes["band"] != []
         case References():
             yield part.size > 0 and _within(part.starts, 0, len(part.points))
@@ -142,7 +142,8 @@ def _rules(part: Any, sizes: dict[str, int]) -> Iterator[Any]:
             yield sizes.setdefault("reference", part.size) == part.size
         case NearestPattern() | Neighbors() | Features():
             yield np.array_equal(np.unique(part.classes), np.arange(classes))
-            yield not isinstance(part, Neighbors) or 1 <= part.k <= part.references.size
+            if isinstance(part, Neighbors):
+                yield 1 <= part.k <= part.references.size and part.k * classes <= _MOST_VOTES
         case Linear():
             yield _maps(part.scores, sizes["reference"], classes, "f8")
             yield part.logistic or classes > 1
@@ -164,7 +165,7 @@ def _rules(part: Any, sizes: dict[str, int]) -> Iterator[Any]:
             yield _within(lengths, 1, sizes["row"] - firsts) and _within(
                 counts, 1, len(part.points)
             )
-            yield lengths @ counts == len(part.points)
+            yield lengths @ counts == len(part.points) and part.size == len(part.rates)
             yield lengths.max() <= part.time_weights.shape[1] <= _MOST_ROWS
         case Learned():
             network, first = part.network, part.similarities.windows[0, 2]

@@ -16,7 +16,7 @@ from twdtw_xr.series.arrays import is_dated
 from twdtw_xr.warping.batch import Batch
 from twdtw_xr.warping.distances import distances
 from twdtw_xr.warping.measures import Measure
-from twdtw_xr.warping.resources import require_memory
+from twdtw_xr.warping.resources import require_memory, thread_count
 
 
 class DistanceFeatures(TransformerMixin, BaseEstimator):
@@ -102,7 +102,7 @@ class FeatureClassifier(SeriesClassifier):
         if not classes.any():
             only = Linear(Dense(np.zeros((1, rows.shape[1])), np.zeros(1)), logistic=True)
             return Featured(features, scaler.mean_, scaler.scale_, only)
-        forest = RandomForestClassifier(random_state=self.random_state)
+        forest = RandomForestClassifier(random_state=self.random_state, n_jobs=thread_count())
         head = SVC(C=30) if self.classifier == "svc" else forest
         return freeze(features, [scaler, head.fit(rows, classes)])
 

@@ -87,11 +87,12 @@ class TWDTWClassifier(SeriesClassifier):
 
         both, size = np.tile(classes, 2), block_size(similarities.size)
         usual = choose(both, 3000, rng)
-        components = Components.of(similar(usual), both[usual], similarities.owners, batch.size)
+        samples = training.independent
+        components = Components.of(similar(usual), both[usual], similarities.owners, samples)
         parts = np.split(np.arange(len(both)), range(size, len(both), size))
         x = np.concatenate(in_threads(lambda part: components(similar(part)), parts))
-        fold = assign(training.places, classes, 3 if batch.size < 500 else 5, seed=0)
-        network = fit_network(components, x.reshape(2, batch.size, -1), classes, fold, rng)
+        fold = assign(training.places, classes, 3 if samples < 500 else 5, seed=0)
+        network = fit_network(components, x.reshape(2, batch.size, -1), classes, fold, samples, rng)
         unit = float(1 / (views.scales[0].mean() or 1))
         return Learned(domain, measure, grid, views, similarities, network, counts, unit)
 

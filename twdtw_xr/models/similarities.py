@@ -45,7 +45,7 @@ class Similarities:
 
     windows: np.ndarray  # (window, 3): first row, number of rows, number of references
     time_weights: np.ndarray  # (window, rows apart); infinite from where that is forbidden
-    rates: np.ndarray  # (window,)
+    rates: np.ndarray  # (reference,)
     points: np.ndarray  # (point, band): the references end to end
     manhattan: bool
 
@@ -134,8 +134,8 @@ def _compare(
                 cost = warp(never, group, references, r, weights, rules, False, None, None)
                 if w == 0:
                     store(first_window, (g, r, 0), cost)
-                if rates[w] > 0:  # (1 - x / 16) ** 16, with a floor that keeps denormals out
-                    cost = lanes.multiply_add(cost, splat(cost, -rates[w] / 16), splat(cost, 1))
+                if rates[r] > 0:  # (1 - x / 16) ** 16, with a floor that keeps denormals out
+                    cost = lanes.multiply_add(cost, splat(cost, -rates[r] / 16), splat(cost, 1))
                     cost = lanes.maximum(cost, splat(cost, 0.25))
                     for _ in range(4):
                         cost = cost * cost

@@ -56,6 +56,11 @@ class Training:
         """Each series' place among the sorted labels."""
         return np.unique(self.labels, return_inverse=True)[1]
 
+    @property
+    def independent(self) -> float:
+        """How many samples these are worth: between the number of places and that of series."""
+        return float(np.sqrt(len(np.unique(self.places)) * len(self.places)))
+
     def take(self, chosen: np.ndarray) -> "Training":
         """Some of the series, by number."""
         series, labels = self.series.take(chosen), self.labels[chosen]
@@ -118,7 +123,7 @@ def choose(classes: np.ndarray, count: int, rng: np.random.Generator) -> np.ndar
     return order[np.sort(turn[: max(count, classes.max() + 1)])]
 
 
-def explained(values: np.ndarray, classes: np.ndarray, samples: int) -> np.ndarray:
+def explained(values: np.ndarray, classes: np.ndarray, samples: float) -> np.ndarray:
     """The share of the variance along the last axis that lies between classes, beyond chance.
 
     ``samples`` is how many of the series are independent.

@@ -12,8 +12,8 @@ from twdtw_xr.series.filling import typical_step
 from twdtw_xr.warping.batch import References
 from twdtw_xr.warping.measures import TWDTW
 
-# Every view is scaled to NDVI's usual spread, for which the time weight was made.
-_SPREAD = 0.2
+# Every view is scaled to about NDVI's spread, for which the time weight was made.
+_SPREAD = 0.3
 # A finer grid is averaged down to the most rows: they cost time and add only noise.
 _FEWEST_ROWS, _MOST_ROWS = 8, 36
 _LONGEST_STEP = 16
@@ -37,8 +37,8 @@ RECIPES = [
     Recipe(share=0.12, windows=3, reach=32, stride=2),
     Recipe(share=0.20, windows=5, reach=16),
     Recipe(share=0.10, windows=1, reach=32, stride=2, slope=2),
-    Recipe(share=0.17, windows=5, reach=16, slope=2, squash=3),
-    Recipe(share=0.13, windows=5, reach=16, slope=1, squash=3),
+    Recipe(share=0.17, windows=5, reach=16, slope=2, squash=2),
+    Recipe(share=0.13, windows=5, reach=16, slope=1, squash=2),
     Recipe(share=0.16, windows=5, reach=16, fall=True),
 ]
 
@@ -78,12 +78,11 @@ def design(
         start += rows
     views = Views(*map(np.concatenate, zip(*(vars(view).values() for view in parts), strict=True)))
     flat = np.concatenate([part.reshape(-1, values.shape[1]) for part in points])
-    rates = np.zeros(len(windows), np.float32)
+    rates = np.zeros(sum(map(len, chosen)), np.float32)
     raw = Similarities(np.array(windows), np.array(weights), rates, flat, measure.norm == 1)
     usual = usual[..., rng.permutation(len(some))[:128]]
     costs = from_tiles(raw(views(usual))[0], usual.shape[2])
-    typical = [np.median(part) for part in np.split(costs, np.cumsum(raw.windows[:-1, 2]))]
-    similarities = replace(raw, rates=1 / np.maximum(typical, 1e-3, dtype=np.float32))
+    similarities = replace(raw, rates=1 / costs.mean(axis=1).clip(min=1e-3))
     return views, similarities, np.bincount(classes[chosen[0]])
 
 
