@@ -118,7 +118,8 @@ def _relevance(x: np.ndarray, classes: np.ndarray, samples: float) -> np.ndarray
     share = explained(x.T, classes, np.inf)
     ratio = (share * samples / max(classes.max(), 1)).clip(max=10)
     excess = (uniform_filter1d(ratio, 9) - 1).clip(min=0)
-    gains = 0.3 + 0.7 * excess / (excess + 1)
+    floor = np.clip(samples / 1500, 0.3, 1)  # with many samples, the hidden layer finds a use
+    gains = floor + (1 - floor) * excess / (excess + 1)
     return (gains / np.average(gains**2, weights=x.var(axis=0) + 1e-12) ** 0.5).astype(np.float32)
 
 
