@@ -120,17 +120,22 @@ class Accessor:
         *,
         measure: Measure | None = None,
         edges: bool = True,
+        layer: str | int | None = None,
+        crs: Any = None,
         **options: Any,
     ) -> "gpd.GeoDataFrame":
         """One class for each polygon and season, from the median of its pixels on each date.
 
         Adds ``label``, ``code``, ``confidence``, ``distance``, ``observations`` and ``pixels``; a
-        column that had such a name gets ``_input`` appended. ``edges`` is as for `sample`, and
-        the other options as for `classify`.
+        column that had such a name gets ``_input`` appended. ``edges``, ``layer`` and ``crs``
+        are as for `sample`, and the other options as for `classify`.
         """
         from twdtw_xr.mapping.parcels import classify_parcels
 
-        cube, parcels = as_cube(self._data), tw.read_features(polygons, label=None)
+        cube, parcels = (
+            as_cube(self._data),
+            tw.read_features(polygons, label=None, layer=layer, crs=crs),
+        )
         return classify_parcels(cube, parcels, _predictor(patterns, measure), edges, **options)
 
     def majority(self, size: int = 3) -> xr.Dataset:

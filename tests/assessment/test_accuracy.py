@@ -68,3 +68,12 @@ def test_labels_that_the_map_lacks_are_errors_or_refused():
         assert tw.assess(result, points_at([0, 0], [0, 1], ["a", "z"]))["overall_accuracy"] == 0.5
     with pytest.raises(ValueError, match="label="):
         tw.assess(result, points_at([0], [0], ["z"]))
+
+
+def test_samples_that_count_in_every_season_do_not_narrow_the_pooled_interval():
+    codes = np.tile([1, 2], 100)[None]
+    points = points_at(
+        [0] * 200, range(200), np.where((np.arange(200) % 10 == 0) | (codes[0] == 2), "b", "a")
+    )
+    one, four = (tw.assess(make_result([codes] * count), points) for count in (1, 4))
+    assert four["overall_accuracy_ci"] == pytest.approx(one["overall_accuracy_ci"].item(), rel=0.01)

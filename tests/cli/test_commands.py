@@ -52,6 +52,16 @@ def test_samples_to_map_and_report(run, tmp_path):
     assert not (tmp_path / "map" / "report.html").exists()
 
 
+def test_training_and_validation_layers_of_one_file(run):
+    for name in ("train", "validation"):
+        gpd.read_file(f"{name}.gpkg").to_file("both.gpkg", layer=name)
+    line = "classify ndvi --samples both.gpkg --layer train --method nearest --validation both.gpkg -o map"
+    assert "--validation-layer" in run(line, fails=True)
+    assert f"from {len(gpd.read_file('validation.gpkg'))} samples" in run(
+        f"{line} --validation-layer validation"
+    )
+
+
 def test_options_reach_the_map(run):
     run("patterns ndvi --samples train.gpkg -o p.csv --per-class 2 --plot p.png")
     line = "--midpoint 30 --max-elapsed 90 --majority 3 --max-distance 3 --color wheat=#ffff00"

@@ -59,6 +59,51 @@ def test_untagged_zeros_are_missing_unless_they_may_be_clipped_values(tmp_path):
     assert open_cube(clipped, nodata=-9999).notnull().all()
 
 
+@pytest.mark.parametrize(("fill", "tags"), [(-10000, {}), (0, {"nodata": -32768})])
+def test_other_frequent_fills_are_missing(tmp_path, fill, tags):
+    values = np.random.default_rng(0).uniform(-0.2, 0.9, (4, 20, 20)).round(4)
+    cloud = (values[::-1] > 0.7) | (values == 0)
+    cube = open_cube(series(tmp_path, np.where(cloud, fill, packed(values)), **tags))
+    np.testing.assert_array_equal(cube.isnull(), cloud)
+
+
+def test_a_whole_date_of_zeros_is_missing(tmp_path):
+    values = np.random.default_rng(0).uniform(0.1, 0.9, (4, 20, 20)) * [[[1]], [[0]], [[1]], [[1]]]
+    assert open_cube(series(tmp_path, packed(values))).count(("y", "x")).values.tolist() == [
+        400,
+        0,
+        400,
+        400,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("names", "listed"),
+    [
+        (["rhos_665_20210105", "rhos_833_20210105"], "665, 833"),
+        (
+            ["NDVI_20210105", "NDVI_20210105_anomaly", "NDVI_20210121", "NDVI_20210206"],
+            "NDVI, NDVI_anomaly",
+        ),
+    ],
+)
+def test_other_variables_of_a_day_are_not_averaged(tmp_path, names, listed):
+    for name in names:
+        write(tmp_path / f"{name}.tif", A[0])
+    with pytest.raises(ValueError, match=listed):
+        open_cube(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [["n_2021001_processed20230601", "n_2021032_processed20230601"], ["n_202101", "n_202102"]],
+)
+def test_months_and_processing_stamps_in_names(tmp_path, names):
+    for name in names:
+        write(tmp_path / f"{name}.tif", A[0])
+    assert open_cube(tmp_path).indexes["time"].astype(str).tolist() == ["2021-01-01", "2021-02-01"]
+
+
 def test_given_nodata(tmp_path):
     series(tmp_path, np.where(GAPS, 0, packed(A)))
     assert_holds(open_cube(tmp_path, nodata=0), GAPPY)

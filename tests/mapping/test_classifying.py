@@ -77,6 +77,8 @@ def test_bands_are_matched_by_name():
         cube.twdtw.classify(patterns)
     with pytest.raises(ValueError, match="evi"):
         cube.twdtw.classify(PATTERNS.rename("evi"))
+    with pytest.raises(ValueError, match="B04"):
+        cube.rename("B04").twdtw.classify(PATTERNS.rename("ndvi"))
 
 
 def test_nodata_and_unclassified_are_never_a_class():
@@ -95,6 +97,18 @@ def test_observations_outside_the_patterns_season_do_not_make_a_class():
     cube, _ = make_cube()
     cube[:14, 0, 0] = np.nan
     assert cube.twdtw.classify(PATTERNS[:, :12])["classification"][0, 0] == 0
+
+
+def test_a_model_gives_no_class_to_a_pixel_that_is_seen_in_a_small_part_of_the_season():
+    cube, truth = make_cube()
+    cube[6:, 0, 0], cube[1::2, 0, 1] = np.nan, np.nan
+    result = cube.twdtw.classify(tw.TWDTWClassifier().fit(PATTERNS))
+    assert result["classification"][0, :2].data.tolist() == [0, truth[0, 1]]
+
+
+def test_seasons_that_cut_through_the_patterns_get_a_warning():
+    with pytest.warns(UserWarning, match="cut through"):
+        make_cube()[0].twdtw.classify(PATTERNS, seasons="01-01")
 
 
 def test_a_short_pattern_gets_no_advantage():
@@ -129,6 +143,8 @@ def test_a_result_survives_netcdf_and_zarr(store, tmp_path):
         PATTERNS.assign_coords(label=("pattern", ["小麦", "a b", "NA"]))
     )
     result.to_netcdf(tmp_path / store) if store.endswith("nc") else result.to_zarr(tmp_path / store)
+    with xr.open_dataset(tmp_path / store) as plain:
+        assert tw.class_areas(plain)["area"].attrs["units"] == "ha"
     with xr.open_dataset(tmp_path / store, decode_coords="all") as back:
         xr.testing.assert_equal(back, result)
         assert back["classification"].attrs["flag_meanings"] == "NA a_b 小麦"
@@ -213,7 +229,7 @@ def test_what_cannot_give_a_map_is_refused_before_computing(dates, options, mess
 
 
 @pytest.mark.parametrize(
-    "factors", [(1e4, 1), (100, 1), (1e-4, 1), (1, 1e4), (1e4, 1e4), (250, 250)]
+    "factors", [(1e4, 1), (100, 1), (10, 1), (0.01, 1), (1e-4, 1), (1, 1e4), (1e4, 1e4), (250, 250)]
 )
 @pytest.mark.parametrize("lazy", [False, True])
 def test_a_wrong_scale_gives_no_map(factors, lazy):

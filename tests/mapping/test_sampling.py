@@ -97,6 +97,28 @@ def test_samples_of_different_years_make_patterns_on_one_axis():
         np.testing.assert_array_equal(cube.twdtw.classify(patterns)["classification"], [truth] * 3)
 
 
+@pytest.mark.parametrize(
+    ("dates", "starts"),
+    [
+        (
+            dates_from("2020-04-01", 17, 10).append(dates_from("2021-04-01", 17, 10)),
+            ["2020-04-01", "2021-04-01"],
+        ),
+        (dates_from("2020-01-01", 220, 5), ["2020-01-01", "2021-01-01", "2022-01-01"]),
+    ],
+)
+def test_samples_without_a_period_give_a_map_for_each_year(dates, starts):
+    cube, _ = make_cube(dates=dates)
+    result = cube.twdtw.classify(tw.make_patterns(cube.twdtw.sample(points_at([0], [0], ["a"]))))
+    assert result.indexes["season"].astype(str).tolist() == starts
+
+
+def test_the_times_of_a_survey_are_no_period():
+    points = points_at([0], [0], ["a"], start=["2020-09-17T10:00"], end=["2020-09-17T10:05"])
+    with pytest.raises(ValueError, match="when the survey was made"):
+        CUBE.twdtw.sample(points)
+
+
 def test_seasons_cut_samples_that_have_no_period():
     cube, _ = make_cube(dates=dates_from("2020-10-01", 55))
     samples = cube.twdtw.sample(points_at([0], [0], ["a"]), seasons="01-01")

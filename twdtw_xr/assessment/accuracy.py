@@ -80,6 +80,9 @@ def assess(
 
     found = estimate(sampled, slice(None))
     if len(periods) > 1:
+        # A sample that counts in several seasons mostly repeats its verdict.
+        repeats = len(sample) / len(np.unique(sample))
+        found = found.assign({n: found[n] * repeats**0.5 for n in found if str(n).endswith("_ci")})
         with warnings.catch_warnings(action="ignore"):  # thin seasons show as NaN
             each = xr.concat([estimate([s], [s]) for s in sampled], areas["season"][sampled])
         each = each.reindex(season=areas["season"], fill_value=_NO_SAMPLES)

@@ -41,7 +41,7 @@ def main(debug: bool) -> None:
       twdtw-xr info CUBE
       twdtw-xr classify CUBE --samples FILE -o FOLDER
 
-    A CUBE is a folder of dated rasters, a glob, a stack, NetCDF or Zarr.
+    A CUBE is a folder of dated rasters, a glob in quotes, a stack, NetCDF or Zarr.
     """
     # Searching the libraries' objects for cycles, as they load and again on exit, would take a
     # quarter of a small job's time.

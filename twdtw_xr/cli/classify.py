@@ -40,6 +40,7 @@ def _require_source(patterns: Path | None, model: Path | None, sources: Given) -
 @options.output_option("The folder for the GeoTIFFs.")
 @_classifying_options
 @option("--validation", type=options.EXISTING, help="Samples to assess the map with.")
+@option("--validation-layer", help="Their layer or sheet, if the file has several.")
 @option("--majority", type=int, metavar="SIZE", help="Filter speckle in squares of this size.")
 @option("--match-dates", is_flag=True, help="Also map when the winning pattern starts and ends.")
 @option("--cog", is_flag=True, help="Write Cloud Optimized GeoTIFFs.")
@@ -51,6 +52,7 @@ def classify(
     model: Path | None,
     seasons: Any,
     validation: Path | None,
+    validation_layer: str | None,
     majority: int | None,
     match_dates: bool,
     cog: bool,
@@ -62,10 +64,12 @@ def classify(
     from twdtw_xr.assessment.accuracy import check_validation
 
     _require_source(patterns, model, given["sources"])
+    if match_dates and not (patterns or model or given["learning"].get("method") == "nearest"):
+        raise click.UsageError("--match-dates needs --patterns or --method nearest.")
     outputs.require_free_folder(output, overwrite, assessed=validation is not None)
     with inputs.computing_on(given["computing"]):
         data = tw.open_cube(cube, **given["opening"])
-        truth = validation and tw.read_features(validation, **given["reading"])
+        truth = validation and inputs.validation_from(validation, validation_layer, given)
         classifier, measure, samples = inputs.classifier_from(
             data, patterns, model, seasons, **given
         )
@@ -96,9 +100,11 @@ def classify(
 @click.argument("fields", type=options.EXISTING)
 @options.output_option("The GeoPackage to write.")
 @_classifying_options
+@option("--fields-layer", help="The layer of FIELDS, if the file has several.")
 def parcels(
     cube: str,
     fields: Path,
+    fields_layer: str | None,
     output: Path,
     patterns: Path | None,
     model: Path | None,
@@ -113,8 +119,8 @@ def parcels(
     inputs.require_free(output, overwrite, ".gpkg")
     with inputs.computing_on(given["computing"]):
         data = tw.open_cube(cube, **given["opening"])
-        placing = {key: value for key, value in given["reading"].items() if key in ("crs", "layer")}
-        polygons = tw.read_features(fields, label=None, **placing)
+        reading = {"label": None, "crs": given["reading"].get("crs")}
+        polygons = inputs.features_from(fields, "--fields-layer", fields_layer, reading)
         classifier, measure, _ = inputs.classifier_from(data, patterns, model, seasons, **given)
         edges = given["sampling"].get("edges", True)
         found = data.twdtw.classify_parcels(

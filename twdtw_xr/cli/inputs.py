@@ -1,6 +1,7 @@
 """From options to the objects that the Python functions take."""
 
 import dataclasses
+import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -51,6 +52,25 @@ def read_table(read: Any, path: Path, reading: Given, **options: Any) -> Any:
     return read(path, sheet=reading.get("layer"), **shared, **options)
 
 
+def features_from(path: Path, flag: str, layer: str | None, reading: Given) -> Any:
+    """A second file of features, whose layer has an option of its own."""
+    try:
+        return tw.read_features(path, **reading | {"layer": layer})
+    except ValueError as error:
+        raise ValueError(str(error).replace("layer=", flag)) from error
+
+
+def validation_from(path: Path, layer: str | None, given: dict[str, Given]) -> Any:
+    """The validation samples, with a note if they are the training samples."""
+    training, reading = given["sources"].get("samples"), given["reading"]
+    features = features_from(path, "--validation-layer", layer, reading)
+    if training and path.samefile(training) and layer == reading.get("layer"):
+        warnings.warn(
+            "These are the training samples, so accuracy comes out too high.", stacklevel=1
+        )
+    return features
+
+
 def samples_from(cube: Any, sources: Given, reading: Given, sampling: Given, seasons: Any) -> Any:
     """Labelled series, from the cube under field samples or from a table."""
     if "series" in sources:
@@ -73,7 +93,10 @@ def fitted(samples: Any, learning: Given, measure: Any) -> Any:
     from twdtw_xr.models.methods import METHODS
 
     Legend.from_labels(samples["label"])  # refuses a column of identifiers
-    model = METHODS[learning.get("method", "learned")](measure).fit(samples)
+    method = learning.get("method", "learned")
+    if method == "learned" and measure is not None and not measure.dated:
+        raise click.UsageError("--measure dtw and wdtw need another --method, such as knn.")
+    model = METHODS[method](measure).fit(samples)
     if folds := learning.get("folds", 5):
         try:
             found = tw.cross_validate(model, samples, folds=folds)

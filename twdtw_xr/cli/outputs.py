@@ -59,7 +59,14 @@ def finish_map(folder: Path, patterns: Any) -> None:
         tw.write_series(patterns, folder / PATTERNS, overwrite=True)
     small = tw.open_result(folder, max_size=1200)
     save_figure(plots().class_map(small), folder / PREVIEW, overwrite=True)
-    console.table(readable_areas(tw.class_areas(tw.open_result(folder))))
+    areas = tw.class_areas(tw.open_result(folder))
+    console.table(readable_areas(areas))
+    if areas["nodata_area"].sum() > areas["area"].sum():
+        click.echo(
+            "Most of the map is nodata: those pixels have fewer than --min-observations (see "
+            "observations.tif), are seen in too little of the season, or have no path within "
+            "--max-elapsed."
+        )
     click.echo(f"Wrote the map and {PREVIEW} to {folder}")
 
 

@@ -34,8 +34,12 @@ _SPELLINGS = [
         r"(?<!\d){Y}(?:[-_.]m?|m){M}(?![\da-z]|[-_./]\d\d?(?![\da-z]))",
         r"(?<!\d){Y}{S}?{N}",
         r"{N}{S}?{Y}(?!\d)",
+        r"(?<![\da-z]){Y}{M}(?![\da-z])",
     )
 ]
+_PROCESSED = re.compile(
+    r"(?:proc(?:essed)?|created|produced|exported)[-_ ]?\d[-_\d]*\d", re.IGNORECASE
+)
 
 
 def dates_in(names: Sequence[str]) -> list[dt.datetime | None]:
@@ -87,6 +91,8 @@ def _varying(found: list[list[dt.datetime]]) -> list[dt.datetime | None]:
 
 
 def _dates(name: str, day_first: bool) -> list[dt.datetime]:
+    if (rest := _PROCESSED.sub("_", name)) != name and (dates := _dates(rest, day_first)):
+        return dates
     for spelling in _SPELLINGS:
         if dates := [date for m in spelling.finditer(name) if (date := _date(m, day_first))]:
             return dates

@@ -14,7 +14,7 @@ from twdtw_xr.mapping.legend import NODATA, Legend
 from twdtw_xr.mapping.predictor import Predictor
 from twdtw_xr.mapping.results import as_result, days_to_dates
 from twdtw_xr.mapping.screening import screen, survey
-from twdtw_xr.mapping.windows import MARGIN, MIN_COVERAGE, Seasons, Window, season_windows
+from twdtw_xr.mapping.windows import MARGIN, MIN_COVERAGE, REACH, Seasons, Window, season_windows
 from twdtw_xr.series.arrays import (
     as_series,
     band_order,
@@ -57,7 +57,9 @@ def classify(
         )
     dated = getattr(predictor, "match_dates", False)
     first_distance = _MATCH_END + 1 if dated else _MATCH_START
-    job = _Classify(source, predictor, windows, legend, max_distance, max(min_observations, 1))
+    job = _Classify(
+        source, predictor, windows, legend, max_distance, max(min_observations, 1), min_coverage
+    )
     stack = map_pixels(cube, job, (len(windows), first_distance + len(legend.labels)))
 
     def layer(index: int, convert: Any) -> xr.Variable:
@@ -103,6 +105,12 @@ def distance(
 
 def _versioned(attrs: dict[str, Any]) -> dict[str, Any]:
     return attrs | {"twdtw_xr_version": twdtw_xr.__version__}
+
+
+def _observed_span(batch: Batch) -> np.ndarray:
+    """The days from each series' first observation to its last."""
+    observed, days, series = batch.observed, batch.series_days, np.arange(batch.size)
+    return days[-1 - observed[::-1].argmax(axis=0), series] - days[observed.argmax(axis=0), series]
 
 
 def _on_grid_of(cube: xr.DataArray, output: Any) -> Any:
@@ -180,6 +188,7 @@ class _Classify:
     legend: Legend
     max_distance: float | None
     min_observations: int
+    min_coverage: float
 
     def __call__(self, values: np.ndarray, doy: np.ndarray | None, out: np.ndarray) -> None:
         for window, season in zip(self.windows, out, strict=True):
@@ -190,6 +199,10 @@ class _Classify:
             last = window.origin + self.predictor.domain.season.length
             core = (window.origin - MARGIN, last + MARGIN + 1)
             usable &= self.source.count(batch, counts, window.used, core) > 0
+            if self.predictor.domain.measure is None:
+                # Filling gaps would invent the rest of the season, and be sure of it.
+                needed = self.min_coverage * self.predictor.domain.season.length - 2 * REACH
+                usable &= _observed_span(batch) >= needed
             if usable.any():
                 usable &= self._predict(batch, window.origin, season)
             if not usable.all():

@@ -23,6 +23,8 @@ class Grid:
     @classmethod
     def of(cls, raster: xr.DataArray | xr.Dataset) -> "Grid":
         """Read the grid off ``y`` and ``x``, which stay right through slicing."""
+        if isinstance(raster, xr.Dataset) and "spatial_ref" in raster.data_vars:
+            raster = raster.set_coords("spatial_ref")  # as open_dataset leaves it by default
         stored = raster.rio._cached_transform() or Affine.identity()
         if stored.is_rectilinear:
             width, left = _axis(raster, "x", stored.a, stored.c)

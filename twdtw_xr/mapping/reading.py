@@ -1,6 +1,6 @@
 """Reading chosen pixels of a raster, and no more of it than their windows."""
 
-import itertools
+from functools import partial
 from typing import Any
 
 import dask
@@ -13,8 +13,7 @@ from twdtw_xr.mapping.locating import Footprints
 from twdtw_xr.series.arrays import to_days
 from twdtw_xr.series.scale import without_fills
 from twdtw_xr.warping.batch import Batch
-from twdtw_xr.warping.compiling import compiled
-from twdtw_xr.warping.resources import in_threads, thread_count
+from twdtw_xr.warping.resources import in_threads
 
 # A larger polygon's median is taken from this many pixels, spread over it.
 MEDIAN_PIXELS = 50_000
@@ -38,10 +37,8 @@ def read_pixels(data: Any, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         pick = _Pick(y - y.min(), x - x.min())
         name, chunks = f"pick-{box.name}-{id(pick)}", (*box.chunks[:-2], 1, len(group))
         picks.append(box.map_blocks(pick, chunks=chunks, meta=box._meta, name=name))
-    out = np.empty((*data.shape[:-2], len(rows)), data.dtype)
-    for group, values in zip(groups, dask.compute(*picks), strict=True):
-        out[..., group] = values[..., 0, :]
-    return out
+    picked = np.concatenate(dask.compute(*picks), axis=-1)[..., 0, :]
+    return picked.take(np.argsort(order, kind="stable"), axis=-1)
 
 
 def pixel_series(cube: xr.DataArray, rows: np.ndarray, columns: np.ndarray) -> Batch:
@@ -80,27 +77,28 @@ class _Pick:
         self.rows, self.columns = rows, columns
 
     def __call__(self, block: np.ndarray) -> np.ndarray:
-        return block[..., self.rows[None], self.columns[None]]
+        places = self.rows * block.shape[-1] + self.columns
+        return block.reshape(*block.shape[:-2], 1, -1).take(places, axis=-1)
 
 
 def _group_medians(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    flat = np.ascontiguousarray(values).reshape(-1, values.shape[-1])
-    out = np.empty((len(flat), len(counts)), np.float32)
-    cuts = np.linspace(0, len(flat), thread_count() + 1).astype(int)
-    parts = [slice(*pair) for pair in itertools.pairwise(cuts)]
-    in_threads(lambda part: _medians(flat[part], counts, out[part]), parts)
+    """Medians of consecutive groups along the last axis, leaving out NaN.
+
+    Groups of about one size are padded and sorted together, which NumPy does in vector lanes.
+    """
+    planes, starts = values.reshape(-1, values.shape[-1]), counts.cumsum() - counts
+    out, sizes = np.empty((len(planes), len(counts)), np.float32), np.ceil(4 * np.log2(counts))
+    for size in np.unique(sizes):
+        groups = np.flatnonzero(sizes == size)
+        steps = np.arange(counts[groups].max())
+        pixels, padding = starts[groups, None] + steps, steps >= counts[groups, None]
+        middles = partial(_middles, pixels=pixels, padding=np.where(padding, np.float32(np.nan), 0))
+        out[:, groups] = in_threads(middles, planes)
     return out.reshape(*values.shape[:-1], -1)
 
 
-@compiled
-def _medians(values: np.ndarray, counts: np.ndarray, out: np.ndarray) -> None:
-    valid = np.empty(counts.max(), np.float32)
-    for row in range(len(values)):
-        start = 0
-        for group in range(len(counts)):
-            found = 0
-            for value in values[row, start : start + counts[group]]:
-                valid[found] = value
-                found += np.isfinite(value)
-            out[row, group] = np.median(valid[:found]) if found else np.nan
-            start += counts[group]
+def _middles(plane: np.ndarray, pixels: np.ndarray, padding: np.ndarray) -> np.ndarray:
+    table = plane.take(pixels, mode="clip") + padding
+    table.sort(axis=1)
+    valid, rows = (table == table).sum(axis=1), np.arange(len(table))
+    return (table[rows, (valid - 1) // 2] + table[rows, valid // 2]) / 2

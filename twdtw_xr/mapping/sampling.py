@@ -14,6 +14,7 @@ from twdtw_xr.mapping.windows import Seasons, season_breaks
 from twdtw_xr.series.arrays import bands_of, from_observations, to_days
 from twdtw_xr.warping.resources import require_memory
 
+_SHORTEST_PERIOD = 10
 _TAKEN = ("sample", "time", "band", "pattern", "x", "y", "doy")
 
 
@@ -46,6 +47,11 @@ def sample(
         batch = pixel_series(cube, rows, columns)
 
     days, (first, last) = batch.series_days, feature_periods(features)
+    if np.median((last - first)[wanted]) < _SHORTEST_PERIOD:
+        raise ValueError(
+            f"Most samples' periods (from/to, start/end) last under {_SHORTEST_PERIOD} days, which "
+            "is no season. If those columns tell when the survey was made, rename or remove them."
+        )
     in_period = (days >= first[feature]) & (days <= last[feature])
     observed = in_period & np.isfinite(batch.values).all(axis=1)
     for reason, cells in [("outside the cube's dates", in_period), ("never observed", observed)]:
@@ -82,7 +88,7 @@ def feature_periods(features: gpd.GeoDataFrame) -> tuple[np.ndarray, np.ndarray]
 
 def _season_numbers(days: np.ndarray, cut: np.ndarray, seasons: Seasons) -> tuple[np.ndarray, int]:
     """Each day's season from 1, or 0 if the cube holds too little of it; and how many numbers."""
-    if seasons is None:
+    if seasons is None or np.ptp(days) <= 366:
         return np.ones(len(days), int), 2
     breaks = np.array(season_breaks(seasons, np.unique(days)))
     held = np.diff(breaks.clip(days.min(), days.max() + 1))

@@ -75,10 +75,20 @@ def season_windows(
             f"{min_coverage:.0%}. Add dates, or make patterns for this part of the year."
         )
     kept = [window for window, good in zip(windows, enough, strict=True) if good]
+    start, stop, origin = kept[0].start, kept[0].stop, kept[0].origin
+    if (
+        seasons is not None
+        and min(origin + season.length, stop) - max(origin, start) < 0.85 * season.length
+    ):
+        warnings.warn(
+            f"These seasons cut through the patterns' season, {_describe(season, False)}, so a map "
+            "sees only a part of it. Start them with it, or leave out seasons=.",
+            stacklevel=2,
+        )
     longest = max(season.length, 366) + 2 * MARGIN
     if seasons is None and len(kept) == 1 and (plain_dates or days[-1] - days[0] <= longest):
         everything = (int(days[0]), int(days[-1]) + 1)
-        return [Window(kept[0].start, kept[0].stop, kept[0].origin, everything, everything)]
+        return [Window(start, stop, origin, everything, everything)]
     for window, share in zip(windows, coverage, strict=True):
         if 0.15 < share < min_coverage:
             warnings.warn(
@@ -124,4 +134,4 @@ def _date(day: int) -> str:
 
 def _describe(season: Season, with_year: bool) -> str:
     ends = pd.to_datetime([_date(season.start), _date(season.start + season.length)])
-    return " to ".join(ends.strftime("%d %B %Y" if with_year else "%d %B"))
+    return " to ".join(ends.strftime("%d %B %Y" if with_year or season.length > 366 else "%d %B"))

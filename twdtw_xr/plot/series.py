@@ -17,7 +17,7 @@ from twdtw_xr.series.arrays import (
     to_dates,
     to_references,
 )
-from twdtw_xr.series.curves import as_curve, named_curves, rank_curves, years_apart
+from twdtw_xr.series.curves import Curve, named_curves, rank_curves
 from twdtw_xr.series.filling import seasonal_days
 from twdtw_xr.series.images import gaf
 from twdtw_xr.series.seasons import Season, by_season
@@ -94,14 +94,14 @@ def ranked_curves(baseline: Any, candidates: Any, *, top: int = 6, ax: Any = Non
     table, curves = rank_curves(baseline, candidates).head(top), named_curves(candidates)
     ax = single(ax)
 
-    def draw(curve: Any, shift: int, **style: Any) -> Any:
-        x, y = as_curve(curve).T
+    def draw(curve: Curve, shift: int, **style: Any) -> Any:
+        x, y = curve.points.T
         return ax.plot(to_dates(x - shift) if is_dated(baseline) else x, y, **style)[0]
 
-    lines = [draw(baseline, 0, color=INK, linewidth=3)]
+    lines = [draw(Curve.of(baseline), 0, color=INK, linewidth=3)]
     for name, trimmed in table["trimmed"].items():
-        shift = years_apart(baseline, curves[name])
-        lines.append(draw(trimmed, shift, linewidth=1.5))
+        shift = curves[name].days_after(Curve.of(baseline))
+        lines.append(draw(Curve.of(trimmed), shift, linewidth=1.5))
         draw(curves[name], shift, color=lines[-1].get_color(), linestyle=":", linewidth=1)
     names = [f"{name}: score {score:.3f}" for name, score in table["score"].items()]
     ax.legend(lines, ["baseline", *names], loc="upper left", bbox_to_anchor=(1.01, 1))

@@ -1,5 +1,6 @@
 """Between labelled xarray series and the plain arrays that the kernel reads."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -97,8 +98,10 @@ def as_series(data: Any, what: str = "samples") -> xr.DataArray:
         data = data.drop_vars("band", errors="ignore").expand_dims(band=[str(name or "")])
     if not data.size:
         raise ValueError(f"The {what} are empty.")
-    data = data.transpose(*others, "time", "band").compute()
-    data = data.assign_coords(time=to_dates(to_days(time.tz_localize(None))))
+    data = data.transpose(*others, "time", "band")
+    data = data.compute() if data.chunks else data
+    if time.dtype != "datetime64[ns]" or not time.is_normalized:
+        data = data.assign_coords(time=to_dates(to_days(time.tz_localize(None))))
     if np.isinf(data.data).any():
         data = data.where(np.isfinite(data))
     if not (np.diff(data["time"].data) > np.timedelta64(0)).all():
@@ -130,7 +133,7 @@ def band_order(available: Sequence[str], wanted: Sequence[str], what: str = "cub
         return [have.index(name) for name in want]
     unnamed = not any(map(_is_name, have)) or not any(map(_is_name, want))
     # One band often has no name of its own, only the name of its file, column or array.
-    alone = len(want) == 1 and not (have[0] in _INDICES and want[0] in _INDICES)
+    alone = len(want) == 1 and not _differ(have[0], want[0])
     if len(have) == len(want) and (unnamed or alone):
         return list(range(len(want)))
     raise ValueError(
@@ -139,7 +142,15 @@ def band_order(available: Sequence[str], wanted: Sequence[str], what: str = "cub
     )
 
 
-_INDICES = {"ndvi", "evi", "evi2", "savi", "ndwi", "ndmi", "nbr", "red", "nir", "mir", "blue"}
+_INDICES = re.compile(r"[gk]?ndvi|evi2?|m?savi2?|osavi|m?nd[wmbsrt]i|ndre|nbr2?|fa?par|lai|scl|clm")
+_REFLECTANCES = re.compile(r"b0\d|b8a|b1[12]|blue|green|red|nir|mir|swir\d*")
+
+
+def _differ(a: str, b: str) -> bool:
+    """Whether two names are known to stand for different things. Sensors number bands freely."""
+    known = all(_INDICES.fullmatch(name) or _REFLECTANCES.fullmatch(name) for name in (a, b))
+    numbered = any(re.match(r"b\d", name) for name in (a, b))
+    return known and not (numbered and all(_REFLECTANCES.fullmatch(name) for name in (a, b)))
 
 
 def _is_name(band: str) -> bool:

@@ -10,7 +10,6 @@ import xarray as xr
 from twdtw_xr.series.arrays import as_series, is_dated, to_references
 from twdtw_xr.series.seasons import Season
 from twdtw_xr.warping.partial import trim_to_baseline
-from twdtw_xr.warping.resources import in_threads
 
 _DAY = np.timedelta64(86_400, "s")
 
@@ -35,14 +34,7 @@ def partial_dtw(baseline: Any, candidate: Any) -> PartialMatch:
     >>> round(score, 2), trimmed[-1].round(1).tolist()
     (0.0, [1.0, 1.0])
     """
-    base = as_curve(baseline)
-    curve, shift = as_curve(candidate), years_apart(baseline, candidate)
-    score, trimmed = trim_to_baseline(base, curve - [shift, 0])
-    trimmed[:, 0] += shift
-    if not is_dated(candidate):
-        return PartialMatch(score, trimmed)
-    time = np.datetime64(0, "ns") + trimmed[:, 0] * _DAY
-    return PartialMatch(score, xr.DataArray(trimmed[:, 1], {"time": time}))
+    return _match(Curve.of(baseline), Curve.of(candidate))
 
 
 def rank_curves(baseline: Any, candidates: Any) -> pd.DataFrame:
@@ -51,8 +43,8 @@ def rank_curves(baseline: Any, candidates: Any) -> pd.DataFrame:
     ``candidates`` is a list, a mapping from names, or samples. The table is indexed by position
     or name, and holds ``rank``, ``score`` and the ``trimmed`` curve.
     """
-    named = named_curves(candidates)
-    found = in_threads(lambda curve: partial_dtw(baseline, curve), named.values())
+    base, named = Curve.of(baseline), named_curves(candidates)
+    found = [_match(base, curve) for curve in named.values()]
     trimmed = np.fromiter((match.candidate for match in found), object, len(found))
     index = pd.Index(list(named), name="candidate")
     table = pd.DataFrame({"score": [match.score for match in found], "trimmed": trimmed}, index)
@@ -63,32 +55,53 @@ def rank_curves(baseline: Any, candidates: Any) -> pd.DataFrame:
     return table
 
 
-def named_curves(candidates: Iterable[Any]) -> dict[Any, Any]:
-    """Candidates by name, or else by position."""
-    if isinstance(candidates, xr.DataArray):
-        candidates = as_series(candidates)
-    return dict(candidates) if isinstance(candidates, Mapping) else dict(enumerate(candidates))
-
-
-def as_curve(curve: Any) -> np.ndarray:
+class Curve(NamedTuple):
     """``(n, 2)`` finite points; the x of a dated series is days since 1970."""
-    if is_dated(curve):
-        one = to_references(as_series(curve, "curve"), np.float64)
-        curve = np.column_stack([one.days, one.points]) if one.size == 1 else []
-    points = np.asarray(curve, float)
-    if points.ndim != 2 or points.shape[1] != 2:
-        raise ValueError("A curve is an (n, 2) array of x and y, or one dated series of one band.")
-    points = points[np.isfinite(points).all(axis=1)]
-    if len(points) < 2:
-        raise ValueError(f"A curve needs two or more points with values, not {len(points)}.")
-    return points
+
+    points: np.ndarray
+    dated: bool
+
+    @classmethod
+    def of(cls, curve: Any, dated: bool = False) -> "Curve":
+        if is_dated(curve):
+            curves = _dated_curves(curve)
+            curve, dated = curves[0] if len(curves) == 1 else [], True
+        points = np.asarray(curve, float)
+        if points.ndim != 2 or points.shape[1] != 2:
+            raise ValueError(
+                "A curve is an (n, 2) array of x and y, or a dated series of one band."
+            )
+        points = points[np.isfinite(points).all(axis=1)]
+        if len(points) < 2:
+            raise ValueError(f"A curve needs two or more points with values, not {len(points)}.")
+        return cls(points, dated)
+
+    def days_after(self, baseline: "Curve") -> int:
+        """The days, in whole years, by which this is later than a baseline; 0 unless dated."""
+        (start, end), (first, last) = baseline.points[[0, -1], 0], self.points[[0, -1], 0]
+        overlaps = min(end, last) - max(start, first) >= min(end - start, last - first) / 2
+        if overlaps or not (self.dated and baseline.dated):
+            return 0
+        return int(Season(int(start), int(end - start)).origins((first + last) / 2) - start)
 
 
-def years_apart(baseline: Any, candidate: Any) -> int:
-    """The days, in whole years, by which a dated candidate is later than the baseline."""
-    if not (is_dated(baseline) and is_dated(candidate)):
-        return 0
-    (start, end), own = as_curve(baseline)[[0, -1], 0], as_curve(candidate)[[0, -1], 0]
-    if min(end, own[1]) - max(start, own[0]) >= min(end - start, own[1] - own[0]) / 2:
-        return 0
-    return int(Season(int(start), int(end - start)).origins(own.mean()) - start)
+def named_curves(candidates: Iterable[Any]) -> dict[Any, Curve]:
+    """Candidates by name, or else by position."""
+    if isinstance(candidates, xr.DataArray) and is_dated(candidates):
+        return dict(enumerate(Curve.of(points, True) for points in _dated_curves(candidates)))
+    named = candidates.items() if isinstance(candidates, Mapping) else enumerate(candidates)
+    return {name: Curve.of(curve) for name, curve in named}
+
+
+def _dated_curves(series: Any) -> list[np.ndarray]:
+    found = to_references(as_series(series, "curves"), np.float64)
+    return np.split(np.column_stack([found.days, found.points]), found.starts[1:-1])
+
+
+def _match(baseline: Curve, candidate: Curve) -> PartialMatch:
+    shift = np.array([candidate.days_after(baseline), 0])
+    score, trimmed = trim_to_baseline(baseline.points, candidate.points - shift)
+    if not candidate.dated:
+        return PartialMatch(score, trimmed)
+    time = np.datetime64(0, "ns") + (trimmed[:, 0] + shift[0]) * _DAY
+    return PartialMatch(score, xr.DataArray(trimmed[:, 1], {"time": time}))

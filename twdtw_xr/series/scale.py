@@ -9,6 +9,7 @@ from twdtw_xr.warping.measures import TWDTW, Measure
 _WIDEST_PHYSICAL = 30
 # No true value is this many times the references' largest.
 _WILD = 10
+_PATCH = 9  # pixels
 _FILLS = np.array([-32768, -32767, -9999, -3000, -999, 32767, 65535], np.float32)
 _ADVICE = "Bring both to physical units, for example with scale= and offset= in open_cube."
 
@@ -55,11 +56,24 @@ def on_scale(values: np.ndarray, peaks: np.ndarray, ranges: np.ndarray) -> np.nd
     tiny = (peaks < usual / 1000) | ((usual > _WIDEST_PHYSICAL) & (peaks <= 1.5))
     for band in np.flatnonzero(tiny & (peaks > 0)):
         raise _mismatch(values[:, band], ranges[band])
+    # A few pixels may be odd in any way; a whole patch of them, all season, is not.
+    ceilings = np.where(usual <= 1.1, 1.2, 3 * usual)
+    faint = ((peaks < usual / 50) & (peaks > 0)).all()
+    for band in np.flatnonzero((peaks > ceilings) | faint):
+        some = np.abs(values[:, band, :: max(values.shape[2] // 256, 1)])
+        seen = ~np.isnan(some)
+        if seen.any(axis=0).sum() >= _PATCH and (
+            faint or (some > ceilings[band]).sum() > seen.sum() / 2
+        ):
+            raise _mismatch(values[:, band], ranges[band])
     return values
 
 
 def without_fills(values: np.ndarray) -> np.ndarray:
     """Blank the unflagged fill values among values that are otherwise in physical units."""
+    low, high = (end.reduce(values, axis=None, initial=0) for end in (np.fmin, np.fmax))
+    if max(-low, high) <= _WIDEST_PHYSICAL:
+        return values
     fill = _is_fill(values)
     if fill.any() and not (np.abs(values[~fill]) > _WIDEST_PHYSICAL).any():
         return np.where(fill, np.float32(np.nan), values)

@@ -9,6 +9,7 @@ from twdtw_xr.warping.batch import References
 YEAR = 365.25
 # A series that runs longer than this holds several seasons.
 LONGEST_SEASON = 547
+_PAUSE = 100
 
 
 @dataclass(frozen=True)
@@ -66,14 +67,21 @@ def by_season(series: References, season: Season | None = None) -> tuple[Referen
     """
     first, last = extents(series)
     long = last - first > LONGEST_SEASON
+    if (over_a_year := last - first > 380).any():  # two short seasons, if a pause parts them
+        days = np.unique(series.days[over_a_year[series.owners]])
+        long |= over_a_year & (np.diff(days).max() > _PAUSE)
     if not long.any():
         return series, np.arange(series.size)
     if season is None and long.all():
         season = Season(int(first.min()), 364)
     season = season or Season.of(series.take(np.flatnonzero(~long)))
     owners = series.owners
-    origins = np.where(long[owners], season.origins(series.days), 0)
-    cuts = np.flatnonzero(np.diff(owners) | np.diff(origins)) + 1
+    years = np.arange(
+        (first.min() - season.start) // 365 - 1, (last.max() - season.start) // 365 + 2
+    )
+    breaks = season.occurrence(years) - max(365 - season.length, 0) // 2
+    numbers = np.where(long[owners], np.searchsorted(breaks, series.days, side="right"), 0)
+    cuts = np.flatnonzero(np.diff(owners) | np.diff(numbers)) + 1
     pieces = series._replace(starts=np.concatenate([[0], cuts, [len(owners)]]))
     owners, (first, last) = owners[pieces.starts[:-1]], extents(pieces)
     longest = np.zeros(series.size, last.dtype)

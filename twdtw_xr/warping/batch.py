@@ -100,6 +100,8 @@ class References(NamedTuple):
 
     def as_batch(self) -> Batch:
         """Side by side, the short ones padded with NaN."""
+        if self.size == 1 and len(self.points):
+            return Batch(self.points[..., None], self.days)
         length = max(int(self.lengths.max(initial=0)), 1)
         values = np.full((length, self.points.shape[1], self.size), np.nan, self.points.dtype)
         days = np.full((length, self.size), self.days.max(initial=0), np.int32)

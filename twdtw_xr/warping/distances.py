@@ -1,5 +1,6 @@
 """Distances from a batch of series to references, under any measure."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -99,7 +100,7 @@ def prepare(
 
 def aligned(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
     """An empty array on a cache line, since a vector that straddles two is slow."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    size = math.prod(shape) * np.dtype(dtype).itemsize
     raw = np.empty(size + 64, np.uint8)
     start = -raw.ctypes.data % 64
     return raw[start : start + size].view(dtype).reshape(shape)

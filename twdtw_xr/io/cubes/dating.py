@@ -47,9 +47,9 @@ def date_layers(
             other = _spread(files, fallback, variables) if fallback and not dated else {}
             dated = other or _from_side_file(files, variables) or dated
     left = [name for name in files if name not in dated]
-    shapes = {re.sub(r"\d", "0", name) for name in dated}
+    shapes = {re.sub(r"\d+", "0", name) for name in dated}
     for name in left:
-        if named or not dated or re.sub(r"\d", "0", name) in shapes:
+        if named or not dated or re.sub(r"\d+", "0", name) in shapes:
             raise ValueError(
                 f"No date found for {files[name][0].store.path} in its name, folder, band "
                 "descriptions or tags. Give dates=: a list, or a file with a date on each line."

@@ -20,9 +20,11 @@ OTHER = re.compile(
 _CLOUD_FREE = re.compile(r"clouds?[\W_](free|masked|removed)|no[\W_]clouds?", re.IGNORECASE)
 # Satellites, orbits, tiles, versions and stamps tell scenes apart, not variables.
 _SCENE = re.compile(
-    r"\d{3,}|\d+t\d+z?|s2[a-d]\w*|l[cemot]0?\d\w*|[ls]30|m[oy]d\d\d\w*|terra|aqua|t?\d\d[a-z]{3}"
+    r"(?!(?:[4-9]|1[0-6]|2[12])\d\d$)\d{3,}"  # not wavelengths, in nanometres
+    r"|\d+t\d+z?|s2[a-d]\w*|l[cemot]0?\d\w*|[ls]30|m[oy]d\d\d\w*|terra|aqua|t?\d\d[a-z]{3}"
     r"|[nr]\d{3,4}|t[12]|rt|h\d\dv\d\d|aid\d+|lgn\d+"
 )
+_DERIVED = re.compile(r"anom(aly)?|max|min|mean|median|diff|trend|zscore|smooth(ed)?|filled")
 # Sensors number their bands differently: a file's name, and then its red and near infrared.
 _SENSORS = (
     (r"l[te]0?[457]", "b3", "b4"),
@@ -79,9 +81,10 @@ def variables_of(names: Sequence[str], days: Sequence[set[dt.date]]) -> list[str
     common = set.intersection(*map(set, telling))
     families = defaultdict(list)
     for i, name in enumerate(names):
-        families[frozenset(plain("_".join(known_words(name))))].append(i)
+        derived = tuple(word for word in plain(name) if _DERIVED.fullmatch(word))
+        families[frozenset(plain("_".join(known_words(name)))), derived].append(i)
     found = [""] * len(names)
-    for known, members in families.items():
+    for (known, derived), members in families.items():
         seen = defaultdict(set)
         for i in members:
             for day in days[i]:
@@ -97,5 +100,7 @@ def variables_of(names: Sequence[str], days: Sequence[set[dt.date]]) -> list[str
                 keep = tuple(own or telling[like])
             elif len(families) == 1:
                 keep = tuple(word for word in keep if INDEX.fullmatch(word.lower())) or keep
+            elif known:
+                keep += derived
             found[i] = "_".join(keep)
     return found

@@ -46,6 +46,9 @@ def companion(wanted: Any, argument: str, source: Sources, variables: Catalog) -
     """The layers of a mask or of acquisition days, from the cube's own source or another."""
     if wanted is None:
         return []
+    if hasattr(wanted, "dims"):
+        how = "cube.where(~mask)" if argument == "mask" else "cube.assign_coords(doy=doy)"
+        raise TypeError(f"{argument}= takes files or a band's name. For an array, use {how}.")
     if isinstance(wanted, int | np.integer) or (isinstance(wanted, str) and wanted.isdigit()):
         return pick(variables, int(wanted), argument)
     if isinstance(wanted, str) and not set(wanted) & set("/\\*?") and not Path(wanted).is_file():
@@ -90,7 +93,7 @@ def between(layers: list[Layer], start: Any, end: Any) -> list[Layer]:
         return kept
     days = list(by_day(layers))
     raise ValueError(
-        f"No date lies between start={start} and end={end}: they run from {days[0]} to {days[-1]}."
+        f"No date lies between start={start or '...'} and end={end or '...'}: they run from {days[0]} to {days[-1]}."
     )
 
 

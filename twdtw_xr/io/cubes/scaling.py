@@ -47,8 +47,8 @@ def settle_packing(
             if shift is None and tags[:2] == (1, 0) and packing[:2] == (1e-4, 0):
                 _refuse_hidden_offset(part, values)
             packing = _with_fills(part[0], packing, values, notes)
-            if not tags.fills:
-                packing = _with_zero(
+            if not nodata:
+                packing = _with_heaps(
                     part[0], packing, {x: found[x] for x in part if x in found}, notes
                 )
             for layer in part:
@@ -201,18 +201,29 @@ def _with_fills(layer: Layer, packing: Packing, values: np.ndarray, notes: list[
     return packing
 
 
-def _with_zero(layer: Layer, packing: Packing, found: Probe, notes: list[str]) -> Packing:
-    """Earth Engine writes masked pixels as 0 without a tag; clipping heaps true values there."""
-    values = pooled({x: v for x, v in found.items() if v.any()})
+def _with_heaps(layer: Layer, packing: Packing, found: Probe, notes: list[str]) -> Packing:
+    """Add the untagged fills that lie among true values, known by how often they occur.
+
+    Earth Engine writes masked pixels as 0, and others as -1; but clipping heaps values too.
+    """
+    values = pooled(found)
     real = values[~np.isin(values, packing.fills) & (values >= packing.low)]
-    zeros = np.mean(real == 0) if real.size else 0
-    if zeros <= 0.05 or packing.offset or np.unique(real).size < 100:
+    levels, counts = np.unique(real, return_counts=True)
+    if len(levels) < 100 or packing.offset:
         return packing
-    if (real < 0).any():
-        notes.append(f"taking 0, which {zeros:.0%} of the values seen are, for missing.")
-        return packing._replace(fills=(*packing.fills, 0.0))
-    raise ValueError(
-        f"{zeros:.0%} of the values seen in {layer.name} are 0, and no tag says what is missing. "
-        "Give nodata=0 if they are masked pixels, or any other value, such as nodata=-9999, if "
-        "they are real."
-    )
+    lowest, next_lowest = levels[:2] * packing.scale
+    apart = lowest <= -0.3 and next_lowest - lowest > 0.1 and counts[0] > real.size / 100
+    fills = [float(levels[0])] * bool(apart)
+    blank_date = any(each.size and not each.any() for each in found.values())
+    if (zeros := np.mean(real == 0)) > 0.05 or blank_date:
+        if blank_date or levels[len(fills)] < 0:
+            fills.append(0.0)
+        elif not layer.packing.fills:
+            raise ValueError(
+                f"{zeros:.0%} of the values seen in {layer.name} are 0, and no tag says what is "
+                "missing. Give nodata=0 if they are masked pixels, or any other value, such as "
+                "nodata=-9999, if they are real."
+            )
+    if fills:
+        notes.append(f"taking {' and '.join(f'{fill:g}' for fill in fills)} for missing.")
+    return packing._replace(fills=(*packing.fills, *fills))

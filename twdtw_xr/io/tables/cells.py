@@ -23,6 +23,11 @@ def text_cells(path: Path, keys: set[str], encoding: str | None) -> tuple[pd.Dat
 
     given = [encoding] if encoding else []
     contents = path.read_bytes() or b"\n"
+    if contents.startswith((b"SQLite", b"PK\x03", b"II*", b"MM\0")):
+        raise ValueError(
+            f"{path} is no table of series. Points and polygons go to cube.twdtw.sample "
+            "(samples=), and a saved model to load_model (model=)."
+        )
     decoded = UnicodeDammit(contents, given, user_encodings=["utf-8", "windows-1252"])
     text, used = decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
     if decoded.contains_replacement_characters:

@@ -58,7 +58,8 @@ def identify(
         places = (known.LONGITUDE, known.LATITUDE, known.X, known.Y, known.START)
         keys = [frame[c] for names in places if (c := table.find(*names)) is not None]
         series = _group([pd.Series(0, frame.index), labels, *keys])
-        if dim != "pattern" and _repeats(table, series, date_column).any():
+        # A pattern may have two values on a day, but not on most days.
+        if _repeats(table, series, date_column).mean() > (0.5 if dim == "pattern" else 0):
             raise table.lacks("column of sample ids", "Name it with sample_id=.")
     else:
         if ids.hasnans:
