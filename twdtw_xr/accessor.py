@@ -191,6 +191,8 @@ def _predictor(source: Any, measure: Measure | None, match_dates: bool = False) 
         predictor: Predictor = NearestPattern.from_series(_patterns(source), measure)
     elif measure is not None:
         raise ValueError("A fitted model has its own measure; give measure= to the model instead.")
+    elif hasattr(source, "domain"):
+        predictor = source
     else:
         from twdtw_xr.models.pipelines import as_predictor
 

@@ -79,7 +79,9 @@ def test_a_series_gets_the_same_bits_alone_and_with_its_gaps_closed(measure, see
     references = References.joined(patterns, days)
     together = distances(batch, references, measure)
     np.testing.assert_array_equal(distances(batch.take([5]), references, measure), together[:, [5]])
-    np.testing.assert_array_equal(distances(batch.packed(), references, measure), together)
+    np.testing.assert_array_equal(
+        distances(References.of(batch).as_batch(), references, measure), together
+    )
 
 
 @pytest.mark.parametrize("measure", [MEASURES[0], MEASURES[3], MEASURES[7]])

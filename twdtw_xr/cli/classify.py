@@ -10,24 +10,20 @@ from twdtw_xr.cli import console, inputs, options, outputs
 from twdtw_xr.cli.inputs import Given
 from twdtw_xr.cli.options import option
 
-
-def _classifying_options(command: Any) -> Any:
-    for decorate in (
-        options.overwrite_option,
-        options.computing_options,
-        options.measure_options,
-        options.sampling_options,
-        options.table_options,
-        options.cube_options,
-        options.limit_options,
-        options.seasons_option,
-        options.learning_options,
-        options.model_option,
-        options.patterns_option,
-        options.source_options,
-    ):
-        command = decorate(command)
-    return command
+_classifying_options = options.together(
+    options.source_options,
+    options.patterns_option,
+    options.model_option,
+    options.learning_options,
+    options.seasons_option,
+    options.limit_options,
+    options.cube_options,
+    options.table_options,
+    options.sampling_options,
+    options.measure_options,
+    options.computing_options,
+    options.overwrite_option,
+)
 
 
 def _require_source(patterns: Path | None, model: Path | None, sources: Given) -> None:

@@ -119,7 +119,9 @@ def classifier_from(
     if not given["sources"] and given["learning"]:
         raise click.UsageError("--method and --folds apply only to --samples and --series.")
     if model:
-        return tw.load_model(model), measure, None
+        from twdtw_xr.io.models import load_predictor
+
+        return load_predictor(model), measure, None
     if patterns:
         reading = {name: value for name, value in given["reading"].items() if name != "label"}
         return read_table(tw.read_patterns, patterns, reading), measure, None

@@ -10,18 +10,15 @@ from twdtw_xr.cli import inputs, options, outputs
 from twdtw_xr.cli.inputs import Given
 from twdtw_xr.cli.options import option
 
-
-def _sampling_options(command: Any) -> Any:
-    for decorate in (
-        options.overwrite_option,
-        options.sampling_options,
-        options.table_options,
-        options.cube_options,
-        options.seasons_option,
-        options.source_options,
-    ):
-        command = decorate(command)
-    return click.argument("cube", required=False)(command)
+_sampling_options = options.together(
+    click.argument("cube", required=False),
+    options.source_options,
+    options.seasons_option,
+    options.cube_options,
+    options.table_options,
+    options.sampling_options,
+    options.overwrite_option,
+)
 
 
 def _samples(cube: str | None, seasons: Any, given: dict[str, Given]) -> Any:

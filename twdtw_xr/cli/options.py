@@ -180,5 +180,12 @@ colors_option = option(
 overwrite_option = option("--overwrite", is_flag=True, help="Replace earlier output.")
 
 
+def together(*decorators: Callable) -> Callable:
+    """Several options or groups as one decorator, listed in the help in this order."""
+    return lambda command: functools.reduce(
+        lambda so_far, add: add(so_far), decorators[::-1], command
+    )
+
+
 def output_option(help: str, **settings: Any) -> Callable:
     return click.option("-o", "--output", type=PATH, help=help, **settings or {"required": True})

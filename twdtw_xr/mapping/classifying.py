@@ -199,7 +199,7 @@ class _Classify:
             last = window.origin + self.predictor.domain.season.length
             core = (window.origin - MARGIN, last + MARGIN + 1)
             usable &= self.source.count(batch, counts, window.used, core) > 0
-            if self.predictor.domain.measure is None:
+            if self.predictor.domain.measure is None and usable.any():
                 # Filling gaps would invent the rest of the season, and be sure of it.
                 needed = self.min_coverage * self.predictor.domain.season.length - 2 * REACH
                 usable &= _observed_span(batch) >= needed

@@ -35,10 +35,6 @@ class Batch(NamedTuple):
         days = self.days if self.days.ndim == 1 else np.ascontiguousarray(self.days[:, series])
         return Batch(np.ascontiguousarray(self.values[:, :, series]), days)
 
-    def packed(self) -> "Batch":
-        """The same series with their gaps closed up, each on days of its own."""
-        return References.of(self).as_batch()
-
 
 class References(NamedTuple):
     """Gap-free series laid end to end: ``r`` is ``points[starts[r]:starts[r + 1]]``.

@@ -5,6 +5,7 @@ import hashlib
 import logging
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from types import FunctionType
 from typing import Any, TypeVar, cast
 
@@ -63,7 +64,7 @@ def _compile(function: Any, arguments: tuple) -> Callable[..., Any]:
     signature = tuple(map(_type, arguments))
     # numba numbers the variants of one name without a lock, so two processes could swap
     # each other's code. With a name for each variant they can only write the same bytes.
-    variant = repr((signature, cpu_target.target_context.codegen().magic_tuple()))
+    variant = repr((signature, cpu_target.target_context.codegen().magic_tuple(), _edits()))
     twin = FunctionType(function.__code__, function.__globals__)
     twin.__qualname__ += "_" + hashlib.sha256(variant.encode()).hexdigest()[:16]
     dispatcher = numba.njit(twin, nogil=True, error_model="numpy")
@@ -72,6 +73,12 @@ def _compile(function: Any, arguments: tuple) -> Callable[..., Any]:
     with install_listener("numba:compile", _Announcer()), suppress(OSError):  # a full disk
         dispatcher.compile(signature)
     return dispatcher.compile(signature)
+
+
+@functools.cache
+def _edits() -> list[float]:
+    """numba's cache watches only a kernel's own file, and not the building blocks in here."""
+    return sorted(path.stat().st_mtime for path in Path(__file__).parent.glob("*.py"))
 
 
 class _Announcer(Listener):

@@ -74,7 +74,9 @@ class _Layer:
     zoom: tuple[float, float]
 
     def lazy(self, start: int, dates: bool) -> da.Array:
-        chunks = (*[1] * (len(self.shape) - 2), _CHUNK, _CHUNK)
+        # Sized in the file's pixels, all of which GDAL holds while it thins them.
+        sides = (max(int(_CHUNK / zoom), TILE) for zoom in self.zoom)
+        chunks = (*[1] * (len(self.shape) - 2), *sides)
         chunks = da.core.normalize_chunks(chunks, self.shape)
         meta, name = np.empty((0,) * len(chunks), self.dtype), f"open_result-{uuid.uuid4().hex}"
         data = da.map_blocks(self.read, chunks=chunks, meta=meta, name=name)
