@@ -22,7 +22,7 @@ def test_a_result_comes_back_whole(tmp_path, chunks, cog):
     cube, _ = make_cube((300, 530), gaps=0.1)
     cube[:, :260, :260] = np.nan  # a whole tile
     expected = cube.twdtw.classify(PATTERNS, max_distance=0.9, match_dates=cog)
-    lazy = cube.chunk(chunks).twdtw.classify(PATTERNS, max_distance=0.9, match_dates=cog)
+    lazy = cube.chunk(chunks or {}).twdtw.classify(PATTERNS, max_distance=0.9, match_dates=cog)
     (lazy if chunks else expected).twdtw.to_geotiff(tmp_path, cog=cog)
     xr.testing.assert_identical(tw.open_result(tmp_path).compute(), expected)
     with rasterio.open(tmp_path / "classification.tif") as file:

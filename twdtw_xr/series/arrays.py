@@ -104,7 +104,7 @@ def as_series(data: Any, what: str = "samples") -> xr.DataArray:
         data = data.assign_coords(time=to_dates(to_days(time.tz_localize(None))))
     if np.isinf(data.data).any():
         data = data.where(np.isfinite(data))
-    if not (np.diff(data["time"].data) > np.timedelta64(0)).all():
+    if not (np.diff(data["time"].data) > np.timedelta64(0, "D")).all():
         data = data.groupby("time").mean(keep_attrs=True).transpose(*data.dims)
     return data
 
