@@ -74,9 +74,9 @@ class Legend:
 
     @property
     def flags(self) -> dict[str, Any]:
-        """The CF attributes of ``classification``."""
+        """The CF attributes, and the nodata value, of ``classification``."""
         words = [re.sub(r"\s+", "_", str(label)) for label in self.labels]
-        return {"flag_values": self.codes.tolist(), "flag_meanings": " ".join(words)}
+        return {"flag_values": self.codes, "flag_meanings": " ".join(words), "nodata": NODATA}
 
     def color_of(self, label: Any) -> str:
         return self.colors[np.searchsorted(self.labels, label)]

@@ -78,7 +78,7 @@ class TWDTW:
 
     def time_weight(self, elapsed: Any) -> np.ndarray:
         """The cost added for so many elapsed days; infinite where that is forbidden."""
-        elapsed = np.asarray(elapsed, dtype=float)
+        elapsed = np.asarray(elapsed)
         if callable(self.weight):
             weights = np.vectorize(self.weight, otypes=[float])(elapsed)
         elif self.weight == "linear":

@@ -42,11 +42,11 @@ def write_result(
     """Write a result's folder; the accessor documents the arguments."""
     folder = Path(folder).expanduser()
     require_folder(folder)
+    legend, grid, periods = Legend.of(result, colors), Grid.of(result), periods_of(result)
     available = [name for name in LAYERS if name in result]
     if unknown := set(layers or ()) - set(available):
         raise ValueError(f"There is no layer {sorted(unknown)}; choose from {available}.")
     names = [name for name in available if layers is None or name in (*layers, "classification")]
-    legend, grid, periods = Legend.of(result, colors), Grid.of(result), periods_of(result)
     tags = {name: value for name, value in result.attrs.items() if name.isidentifier()}
     tags[TAG] = describe(legend, periods, names, dict(result.attrs))
     refuse_existing(result_files(folder), overwrite)
