@@ -100,9 +100,13 @@ def measure(scene, scratch, name, layout, with_peer):
         shutil.rmtree(out, ignore_errors=True)
         tw.open_cube(folder).twdtw.classify(scene.patterns).twdtw.to_geotiff(out)
 
-    ours, layers = seconds(job, 3, warm=False), as_written(out)
-    reading = seconds(lambda: decode(folder), 3, warm=False)
-    writing = seconds(lambda: encode(layers, scratch), 3, warm=False)
+    job()
+    layers = as_written(out)
+    steps = (job, lambda: decode(folder), lambda: encode(layers, scratch))
+    # In turns, so that a slow spell of the machine falls on both sides.
+    ours, reading, writing = np.min(
+        [[seconds(s, 1, warm=False) for s in steps] for _ in range(4)], 0
+    )
     times = f"{ours:.2f} s against {reading:.2f} + {writing:.2f} s"
     report(f"{name}: of the floor", ours / (reading + writing), at_most=1.5, detail=times)
     if with_peer:

@@ -24,7 +24,7 @@ def functions(scene, parcel_count):
     left, bottom, right, top = cube.rio.bounds()
     spots = np.random.default_rng(0).uniform([left, bottom], [right, top], (parcel_count, 2))
     parcels = gpd.GeoDataFrame(
-        geometry=shapely.buffer(shapely.points(spots), 55, 3), crs=cube.rio.crs
+        geometry=shapely.buffer(shapely.points(spots), 55, quad_segs=3), crs=cube.rio.crs
     )
     parcels.to_file("parcels.gpkg")
     model, strip = tw.TWDTWClassifier().fit(samples), scene.cube[:, :100]
