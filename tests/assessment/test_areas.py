@@ -58,3 +58,9 @@ def test_transitions_equal_a_cross_table():
         tw.transitions(result.isel(season=0))
     with pytest.raises(ValueError, match="different grids"):
         tw.transitions(result.isel(season=0, x=slice(1, None)), result.isel(season=1, x=slice(-1)))
+
+
+def test_many_classes_and_rare_ones_are_all_counted():
+    codes = np.random.default_rng(0).geometric(0.1, (90, 700)).clip(max=300)
+    found = tw.class_areas(make_result(codes, np.arange(1, 301), crs=None).chunk(x=333))
+    np.testing.assert_array_equal(found["area"], np.bincount(codes.ravel(), minlength=301)[1:])

@@ -238,6 +238,13 @@ def test_a_wrong_scale_gives_no_map(factors, lazy):
         (cube.chunk(y=3) if lazy else cube).twdtw.classify(PATTERNS * factors[1]).compute()
 
 
+@pytest.mark.parametrize("value", [1e-5, 400])
+def test_a_lone_odd_value_in_an_empty_block_stops_nothing(value):
+    cube = make_cube()[0] * np.nan
+    cube[3, 0, 0] = value
+    assert not cube.twdtw.classify(PATTERNS)["classification"].any()
+
+
 def test_one_date_on_another_scale_is_refused():
     cube, _ = make_cube()
     cube[5] *= 1e4

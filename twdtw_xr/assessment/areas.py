@@ -14,6 +14,8 @@ from twdtw_xr.mapping.results import seasonal
 from twdtw_xr.mapping.streaming import Consumer, stream
 from twdtw_xr.warping.compiling import compiled
 
+_COMMON = 12  # codes of a block that are counted the fast way
+
 
 def class_areas(result: xr.Dataset) -> xr.Dataset:
     """The mapped ``area`` and ``pixels`` of each class, in each season.
@@ -99,10 +101,13 @@ def _tally(
         nonlocal total
         blocks = [legend.as_codes(block) for legend, block in zip(legends, blocks, strict=True)]
         maps = np.ascontiguousarray(combine(*blocks))
-        sums = np.zeros((len(maps), 4, size, 2))
-        _add_up(maps, places, *ground.within(top, left, maps.shape[1:]), sums)
+        sums = np.zeros((len(maps), size, 2))
+        codes, counts = np.unique(maps[:, ::29, ::31], return_counts=True)
+        common, is_common = codes[np.argsort(-counts)[:_COMMON]], np.zeros(len(places), bool)
+        is_common[common] = True
+        _add_up(maps, common, is_common, places, *ground.within(top, left, maps.shape[1:]), sums)
         with lock:
-            total = total + sums.sum(axis=1)
+            total = total + sums
         if also:
             also(top, left, blocks)
 
@@ -112,14 +117,29 @@ def _tally(
 
 @compiled
 def _add_up(
-    maps: np.ndarray, places: np.ndarray, edges: np.ndarray, areas: np.ndarray, sums: np.ndarray
+    maps: np.ndarray,
+    common: np.ndarray,
+    is_common: np.ndarray,
+    places: np.ndarray,
+    edges: np.ndarray,
+    areas: np.ndarray,
+    sums: np.ndarray,
 ) -> None:
-    # Neighbours mostly share a class; four sums in turn keep each from waiting for the last.
     for m in range(len(maps)):
         for y in range(maps.shape[1]):
             for strip in range(len(edges) - 1):
-                area = areas[y, strip]
-                for x in range(np.uint64(edges[strip]), np.uint64(edges[strip + 1])):
-                    turn, place = x & np.uint64(3), places[maps[m, y, x]]
-                    sums[m, turn, place, 0] += 1
-                    sums[m, turn, place, 1] += area
+                row, area = maps[m, y, edges[strip] : edges[strip + 1]], areas[y, strip]
+                counted = 0
+                for code in common:  # comparing a vector at a time beats sorting each into a bin
+                    count = np.int32(0)
+                    for x in range(len(row)):
+                        count = np.int32(count + (row[x] == code))
+                    sums[m, places[code], 0] += count
+                    sums[m, places[code], 1] += count * area
+                    counted += count
+                    if counted == len(row):
+                        break
+                for x in range(len(row) if counted < len(row) else 0):
+                    if not is_common[row[x]]:
+                        sums[m, places[row[x]], 0] += 1
+                        sums[m, places[row[x]], 1] += area

@@ -37,9 +37,10 @@ class GroundAreas:
 
     def within(self, top: int, left: int, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
         """For a block: the strips' edges in its columns, and the areas by row and strip."""
-        centres = top + 0.5 + np.arange(shape[0])
-        areas = np.stack([np.interp(centres, self.rows, strip) for strip in self.areas.T], axis=1)
-        return (self.edges - left).clip(0, shape[1]), areas
+        centres, edges = top + 0.5 + np.arange(shape[0]), (self.edges - left).clip(0, shape[1])
+        strips = self.areas.T[np.diff(edges) > 0]
+        areas = np.stack([np.interp(centres, self.rows, strip) for strip in strips], axis=1)
+        return np.unique(edges), areas
 
 
 def _in_space(crs: pyproj.CRS, x: np.ndarray, y: np.ndarray) -> np.ndarray:

@@ -50,12 +50,17 @@ def on_scale(values: np.ndarray, peaks: np.ndarray, ranges: np.ndarray) -> np.nd
         wild, valid = np.abs(values) > limits[:, None], np.isfinite(values) & ~_is_fill(values)
         strays, counts = (wild & valid).sum(axis=2), valid.sum(axis=2)
         whole_date = ((counts >= 16) & (2 * strays > counts)).any(axis=0)
-        for band in np.flatnonzero(whole_date | (4 * strays.sum(axis=0) > counts.sum(axis=0))):
+        for band in np.flatnonzero(
+            whole_date | (4 * strays.sum(axis=0) > counts.sum(axis=0).clip(min=12))
+        ):
             raise _mismatch(values[:, band][valid[:, band]], ranges[band])
         values = np.where(wild, np.float32(np.nan), values)
     tiny = (peaks < usual / 1000) | ((usual > _WIDEST_PHYSICAL) & (peaks <= 1.5))
     for band in np.flatnonzero(tiny & (peaks > 0)):
-        raise _mismatch(values[:, band], ranges[band])
+        if (
+            np.count_nonzero(np.abs(values[:, band]) > 0) > 3
+        ):  # a lone value at a swath's edge may be
+            raise _mismatch(values[:, band], ranges[band])
     # A few pixels may be odd in any way; a whole patch of them, all season, is not.
     ceilings = np.where(usual <= 1.1, 1.2, 3 * usual)
     faint = ((peaks < usual / 50) & (peaks > 0)).all()

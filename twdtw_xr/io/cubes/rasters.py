@@ -24,7 +24,7 @@ def reading() -> rasterio.Env:
     return rasterio.Env(GDAL_DISABLE_READDIR_ON_OPEN="TRUE")
 
 
-class _Pixels(rasterio.DatasetReader):
+class Pixels(rasterio.DatasetReader):
     """A file opened without its georeferencing, which takes as long to parse as a tile."""
 
     def read_crs(self) -> None:
@@ -46,7 +46,7 @@ class RasterFile(Store):
         self, indexes: Sequence[int], rows: slice, columns: slice
     ) -> tuple[np.ndarray, np.ndarray | None]:
         window = (rows.start, rows.stop), (columns.start, columns.stop)
-        with _Pixels(self.path, driver=self.driver) as file:
+        with Pixels(self.path, driver=self.driver) as file:
             bands = [index + 1 for index in indexes]
             if len(set(file.dtypes)) == 1:
                 stored = file.read(bands, window=window)

@@ -14,6 +14,7 @@ import xarray as xr
 from affine import Affine
 from rasterio.windows import Window
 
+from twdtw_xr.io.cubes.rasters import Pixels, reading
 from twdtw_xr.io.results.geotiff import TILE
 from twdtw_xr.io.results.layout import DAYS, LAYERS, TAG, layer_name, parse, result_files
 from twdtw_xr.io.staging import PathLike
@@ -90,10 +91,7 @@ class _Layer:
         *bands, rows, columns = block_info[None]["array-location"]
         (top, bottom), (left, right) = np.multiply([rows, columns], np.array(self.zoom)[:, None])
         try:
-            with (
-                rasterio.Env(GDAL_DISABLE_READDIR_ON_OPEN="EMPTY_DIR"),
-                rasterio.open(self.path) as file,
-            ):
+            with reading(), Pixels(str(self.path), driver="GTiff") as file:
                 return file.read(
                     [bands[0][1]] if bands else 1,
                     window=Window(left, top, right - left, bottom - top),
