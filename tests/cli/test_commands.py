@@ -55,7 +55,8 @@ def test_samples_to_map_and_report(run, tmp_path):
 def test_training_and_validation_layers_of_one_file(run):
     for name in ("train", "validation"):
         gpd.read_file(f"{name}.gpkg").to_file("both.gpkg", layer=name)
-    line = "classify ndvi --samples both.gpkg --layer train --method nearest --validation both.gpkg -o map"
+    line = "classify ndvi --samples both.gpkg --layer train --method nearest -o map"
+    line += " --validation both.gpkg"
     assert "--validation-layer" in run(line, fails=True)
     assert f"from {len(gpd.read_file('validation.gpkg'))} samples" in run(
         f"{line} --validation-layer validation"

@@ -136,7 +136,7 @@ def _add_up(
                         count = np.int32(count + (row[x] == code))
                     sums[m, places[code], 0] += count
                     sums[m, places[code], 1] += count * area
-                    counted += count
+                    counted += int(count)
                     if counted == len(row):
                         break
                 for x in range(len(row) if counted < len(row) else 0):

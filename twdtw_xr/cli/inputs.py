@@ -54,8 +54,9 @@ def read_table(read: Any, path: Path, reading: Given, **options: Any) -> Any:
 
 def features_from(path: Path, flag: str, layer: str | None, reading: Given) -> Any:
     """A second file of features, whose layer has an option of its own."""
+    reading = reading | {"layer": layer}
     try:
-        return tw.read_features(path, **reading | {"layer": layer})
+        return tw.read_features(path, **reading)
     except ValueError as error:
         raise ValueError(str(error).replace("layer=", flag)) from error
 

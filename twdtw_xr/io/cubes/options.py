@@ -93,7 +93,8 @@ def between(layers: list[Layer], start: Any, end: Any) -> list[Layer]:
         return kept
     days = list(by_day(layers))
     raise ValueError(
-        f"No date lies between start={start or '...'} and end={end or '...'}: they run from {days[0]} to {days[-1]}."
+        f"No date lies between start={start or '...'} and end={end or '...'}: "
+        f"they run from {days[0]} to {days[-1]}."
     )
 
 

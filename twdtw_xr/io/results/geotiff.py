@@ -26,7 +26,14 @@ class LayerWriter:
     """Takes blocks from any thread, in any order."""
 
     def __init__(
-        self, path: Path, layer: str, grid: Grid, legend: Legend, start: int, tags: dict[str, Any]
+        self,
+        path: Path,
+        layer: str,
+        grid: Grid,
+        legend: Legend,
+        start: int,
+        tags: dict[str, Any],
+        threads: int,
     ) -> None:
         self.path, self.layer, self.legend = path, layer, legend
         self.encoding, self.start = LAYERS[layer], np.datetime64(start, "D")
@@ -52,7 +59,7 @@ class LayerWriter:
             photometric="palette" if layer == "classification" else "minisblack",
             zlevel=1,  # higher levels take twice as long for the same size
             predictor=self.encoding.predictor,
-            **_storage(),
+            **_storage(threads),
             **_NO_FILLING,
         )
         self.file.descriptions = tuple(map(str, names))
@@ -94,7 +101,9 @@ class LayerWriter:
                 plain = self.path.replace(self.path.with_suffix(".plain"))
                 options = {"level": 1, "predictor": "YES" if self.encoding.predictor > 1 else "NO"}
                 options["resampling"] = "average" if self.encoding.dtype == "float32" else "nearest"
-                rasterio.shutil.copy(plain, self.path, driver="COG", **options, **_storage())
+                rasterio.shutil.copy(
+                    plain, self.path, driver="COG", **options, **_storage(thread_count())
+                )
                 plain.unlink()
                 self._verify()
             if classes:
@@ -135,5 +144,5 @@ class LayerWriter:
         )
 
 
-def _storage() -> dict[str, Any]:
-    return {"compress": "deflate", "bigtiff": "IF_SAFER", "num_threads": thread_count()}
+def _storage(threads: int) -> dict[str, Any]:
+    return {"compress": "deflate", "bigtiff": "IF_SAFER", "num_threads": threads}

@@ -24,6 +24,7 @@ from twdtw_xr.mapping.grid import Grid
 from twdtw_xr.mapping.legend import Legend
 from twdtw_xr.mapping.results import periods_of, seasonal
 from twdtw_xr.mapping.streaming import stream
+from twdtw_xr.warping.resources import thread_count
 
 # GDAL would otherwise hold finished tiles until they fill a twentieth of the machine's memory.
 _CACHE_BYTES = 16 * 2**20
@@ -49,6 +50,8 @@ def write_result(
     names = [name for name in available if layers is None or name in (*layers, "classification")]
     tags = {name: value for name, value in result.attrs.items() if name.isidentifier()}
     tags[TAG] = describe(legend, periods, names, dict(result.attrs))
+    # Beside the threads that compute, compressing is a third of the work.
+    threads = max(thread_count() // 2, 1) if result["classification"].chunks else thread_count()
     refuse_existing(result_files(folder), overwrite)
 
     with (
@@ -60,7 +63,7 @@ def write_result(
 
         def begin(layer: str, season: int) -> LayerWriter:
             path = scratch / layer_name(layer, periods, season)
-            writer = LayerWriter(path, layer, grid, legend, int(periods[season, 0]), tags)
+            writer = LayerWriter(path, layer, grid, legend, int(periods[season, 0]), tags, threads)
             files.callback(writer.close)
             return writer
 
