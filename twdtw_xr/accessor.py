@@ -173,8 +173,7 @@ class Accessor:
         """
         from twdtw_xr.io.results.writing import write_result
 
-        options = {"cog": cog, "overwrite": overwrite, "colors": colors, "layers": layers}
-        return write_result(self._data, folder, progress=progress, **options)  # type: ignore[arg-type]
+        return write_result(self._data, folder, cog, overwrite, colors, layers, progress)
 
     def plot(self, **options: Any) -> Any:
         """Draw a result's class map, as `plot.class_map` does."""

@@ -12,7 +12,7 @@ from twdtw_xr.assessment.areas import measure_classes
 from twdtw_xr.assessment.estimators import assess_counts
 from twdtw_xr.mapping.grid import Grid
 from twdtw_xr.mapping.legend import Legend
-from twdtw_xr.mapping.locating import locate, report_dropped, unusable
+from twdtw_xr.mapping.locating import locate, remaining, report_dropped, unusable
 from twdtw_xr.mapping.results import periods_of
 from twdtw_xr.mapping.sampling import feature_periods
 
@@ -109,7 +109,7 @@ def _plan(features: Any, grid: Grid, periods: np.ndarray) -> tuple[Any, ...]:
     applies = 2 * overlap >= np.minimum(last - first, end - start) + 1
     reasons = unusable(features, footprints) | {"outside the map's seasons": ~applies.any(axis=0)}
     dropped = report_dropped(reasons)
-    return np.flatnonzero(~np.any(list(reasons.values()), axis=0)), applies, footprints, dropped
+    return remaining(reasons), applies, footprints, dropped
 
 
 def _reference_classes(given: pd.Series, mapped: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -46,10 +46,10 @@ def measure_from(measuring: Given) -> Any:
     return kind(**settings)
 
 
-def read_table(read: Any, path: Path, reading: Given, **options: Any) -> Any:
+def read_table(read: Any, path: Path, reading: Given) -> Any:
     """Series or patterns, with those of the samples' options that such a table has too."""
     shared = {name: value for name, value in reading.items() if name not in ("crs", "layer")}
-    return read(path, sheet=reading.get("layer"), **shared, **options)
+    return read(path, sheet=reading.get("layer"), **shared)
 
 
 def features_from(path: Path, flag: str, layer: str | None, reading: Given) -> Any:

@@ -19,6 +19,7 @@ from twdtw_xr.series.arrays import (
     as_series,
     band_order,
     bands_of,
+    columns_of,
     require_observations,
     to_days,
     to_references,
@@ -93,12 +94,8 @@ def distance(
     ranges = value_ranges(references) if check_scale else None
     job = _Distance(_Source.of(cube, bands_of(patterns), ranges, measure), references, measure)
     stack = pick(map_pixels(cube, job, (1, references.size)), 0, 0)
-    dim = patterns.dims[0]
-    coords = {
-        "pattern" if name == dim else name: ("pattern", coord.to_numpy())
-        for name, coord in patterns.coords.items()
-        if coord.dims == (dim,) and name not in ("x", "y")
-    }
+    columns = columns_of(patterns, "pattern")
+    coords = {name: column for name, column in columns.items() if name not in ("x", "y")}
     attrs = _versioned(settings(measure))
     return _on_grid_of(cube, xr.DataArray(stack, coords, ("pattern", "y", "x"), "distance", attrs))
 

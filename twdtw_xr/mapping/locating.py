@@ -89,6 +89,11 @@ def unusable(features: gpd.GeoDataFrame, footprints: Footprints) -> dict[str, np
     }
 
 
+def remaining(reasons: Mapping[str, np.ndarray]) -> np.ndarray:
+    """The positions of the features that none of the reasons applies to."""
+    return np.flatnonzero(~np.any(list(reasons.values()), axis=0))
+
+
 def report_dropped(reasons: Mapping[str, np.ndarray]) -> str:
     """Say how many features were dropped, each under its first reason; refuse if none is left."""
     table = np.array(list(reasons.values()))

@@ -22,8 +22,8 @@ _VALUES_AT_ONCE = 2**25
 
 def read_pixels(data: Any, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """``data[..., rows, columns]``, reading of each chunk only the box around its pixels."""
-    if not dask.is_dask_collection(data) or not rows.size:
-        return np.asarray(data[..., :0, 0] if not rows.size else data[..., rows, columns])
+    if not dask.is_dask_collection(data):
+        return np.asarray(data[..., rows, columns])
     down, across = (
         np.repeat(np.arange(len(chunks)), chunks)[index]
         for chunks, index in zip(data.chunks[-2:], (rows, columns), strict=True)

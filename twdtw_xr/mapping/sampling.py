@@ -8,7 +8,7 @@ import pyproj
 import xarray as xr
 
 from twdtw_xr.mapping.grid import Grid
-from twdtw_xr.mapping.locating import locate, report_dropped, unusable
+from twdtw_xr.mapping.locating import locate, remaining, report_dropped, unusable
 from twdtw_xr.mapping.reading import median_series, pixel_series
 from twdtw_xr.mapping.windows import Seasons, season_breaks
 from twdtw_xr.series.arrays import bands_of, from_observations, to_days
@@ -34,9 +34,15 @@ def sample(
     grid = Grid.of(cube)
     footprints = locate(features, grid, edges)
     reasons = unusable(features, footprints)
-    wanted = np.flatnonzero(~np.any(list(reasons.values()), axis=0))
+    wanted = remaining(reasons)
     if not wanted.size:
         report_dropped(reasons)
+    first, last = feature_periods(features)
+    if np.median((last - first)[wanted]) < _SHORTEST_PERIOD:
+        raise ValueError(
+            f"Most samples' periods (from/to, start/end) last under {_SHORTEST_PERIOD} days, which "
+            "is no season. If those columns tell when the survey was made, rename or remove them."
+        )
     cap = 1 if polygons == "median" else max_pixels
     shape = (int(np.minimum(footprints.counts[wanted], cap or np.inf).sum()), *cube.shape[:2])
     require_memory(shape, 60, "Sampling", "Lower max_pixels, or use polygons='median'.")
@@ -46,12 +52,7 @@ def sample(
     else:
         batch = pixel_series(cube, rows, columns)
 
-    days, (first, last) = batch.series_days, feature_periods(features)
-    if np.median((last - first)[wanted]) < _SHORTEST_PERIOD:
-        raise ValueError(
-            f"Most samples' periods (from/to, start/end) last under {_SHORTEST_PERIOD} days, which "
-            "is no season. If those columns tell when the survey was made, rename or remove them."
-        )
+    days = batch.series_days
     in_period = (days >= first[feature]) & (days <= last[feature])
     observed = in_period & np.isfinite(batch.values).all(axis=1)
     for reason, cells in [("outside the cube's dates", in_period), ("never observed", observed)]:

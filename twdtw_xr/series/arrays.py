@@ -115,6 +115,16 @@ def bands_of(series: xr.DataArray) -> tuple[str, ...]:
     return tuple(map(str, series["band"].values)) if named else ("",) * series.sizes["band"]
 
 
+def columns_of(series: xr.DataArray, dim: str) -> dict[Any, tuple[str, np.ndarray]]:
+    """The per-series coordinates of `as_series` output, for an array along ``dim``."""
+    own = series.dims[0]
+    return {
+        dim if name == own else name: (dim, coord.to_numpy())
+        for name, coord in series.coords.items()
+        if coord.dims == (own,)
+    }
+
+
 def labels_of(series: xr.DataArray, what: str = "samples") -> np.ndarray:
     """The label of each series of `as_series` output."""
     dim = series.dims[0]
@@ -142,7 +152,8 @@ def band_order(available: Sequence[str], wanted: Sequence[str], what: str = "cub
     )
 
 
-_INDICES = re.compile(r"[gk]?ndvi|evi2?|m?savi2?|osavi|m?nd[wmbsrt]i|ndre|nbr2?|fa?par|lai|scl|clm")
+INDEX_NAMES = r"[gk]?ndvi|evi2?|m?savi2?|osavi|m?nd[wmbsrt]i|ndre|nbr2?|fa?par"
+_INDICES = re.compile(rf"{INDEX_NAMES}|lai|scl|clm")
 _REFLECTANCES = re.compile(r"b0\d|b8a|b1[12]|blue|green|red|nir|mir|swir\d*")
 
 

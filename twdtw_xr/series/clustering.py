@@ -8,6 +8,7 @@ import xarray as xr
 
 from twdtw_xr.series.arrays import (
     as_series,
+    columns_of,
     is_dated,
     labels_of,
     require_observations,
@@ -59,7 +60,7 @@ def cluster(
             "linkage": (("merge", "field"), tree),
         }
     )
-    return found.assign_coords(_columns(as_series(samples))) if dated else found
+    return found.assign_coords(columns_of(as_series(samples), "sample")) if dated else found
 
 
 def group(
@@ -105,8 +106,8 @@ def suspect_samples(samples: Any, *, measure: Measure | None = None, k: int = 3)
     series, measure = as_series(samples), as_measure(measure, SYMMETRIC)
     references = require_observations(to_references(series), "samples")
     labels, classes = np.unique(labels_of(series), return_inverse=True)
-    features = pd.factorize(series["feature"].data)[0] if "feature" in series.coords else None
-    features = np.arange(len(series)) if features is None else features
+    known = "feature" in series.coords
+    features = pd.factorize(series["feature"].data)[0] if known else np.arange(len(series))
     closeness = np.full((len(series), len(labels)), np.nan)
     for rows in np.array_split(np.arange(len(series)), len(series) ** 2 // 2**24 + 1):
         matrix = cross_matrix(references.take(rows), references, measure, np.inf)
@@ -116,18 +117,10 @@ def suspect_samples(samples: Any, *, measure: Measure | None = None, k: int = 3)
             least = np.partition(members, min(k, members.shape[1]) - 1, axis=1)[:, :k]
             closeness[rows, c] = np.ma.masked_invalid(least).mean(axis=1).filled(np.inf)
     own, closest = closeness[np.arange(len(series)), classes], closeness.argmin(axis=1)
-    table = pd.DataFrame({name: column for name, (_, column) in _columns(series).items()}).assign(
+    columns = {name: column for name, (_, column) in columns_of(series, "sample").items()}
+    table = pd.DataFrame(columns).assign(
         closer_to=labels[closest], own_distance=own, other_distance=closeness.min(axis=1)
     )
     # A sample that is alone in its class has nothing to be compared with.
     table = table[np.isfinite(own) & (table["other_distance"] < own)]
     return table.iloc[np.argsort(table["other_distance"] / table["own_distance"], kind="stable")]
-
-
-def _columns(series: xr.DataArray) -> dict[Any, tuple[str, np.ndarray]]:
-    dim = series.dims[0]
-    return {
-        "sample" if name == dim else name: ("sample", coord.to_numpy())
-        for name, coord in series.coords.items()
-        if coord.dims == (dim,)
-    }

@@ -19,11 +19,6 @@ def value_ranges(references: References) -> np.ndarray:
     return np.percentile(references.points, [1, 99], axis=0).T.astype(float)
 
 
-def wild_limits(ranges: np.ndarray) -> np.ndarray:
-    """For each band, the magnitude above which a value cannot be on the references' scale."""
-    return _WILD * np.maximum(np.abs(ranges).max(axis=1), 1)
-
-
 def drowns_time_weight(ranges: np.ndarray, measure: Measure | None) -> bool:
     """Whether values differ by so much that a weight of 0 to 1 no longer counts."""
     logistic = isinstance(measure, TWDTW) and measure.weight == "logistic"
@@ -45,7 +40,8 @@ def on_scale(values: np.ndarray, peaks: np.ndarray, ranges: np.ndarray) -> np.nd
     ``peaks`` is each band's greatest magnitude. Fill values and rare wild ones, such as an index
     whose denominator was near zero, come back as NaN.
     """
-    limits, usual = wild_limits(ranges), np.abs(ranges).max(axis=1)
+    usual = np.abs(ranges).max(axis=1)
+    limits = _WILD * np.maximum(usual, 1)
     if (peaks > limits).any():
         wild, valid = np.abs(values) > limits[:, None], np.isfinite(values) & ~_is_fill(values)
         strays, counts = (wild & valid).sum(axis=2), valid.sum(axis=2)
@@ -57,9 +53,8 @@ def on_scale(values: np.ndarray, peaks: np.ndarray, ranges: np.ndarray) -> np.nd
         values = np.where(wild, np.float32(np.nan), values)
     tiny = (peaks < usual / 1000) | ((usual > _WIDEST_PHYSICAL) & (peaks <= 1.5))
     for band in np.flatnonzero(tiny & (peaks > 0)):
-        if (
-            np.count_nonzero(np.abs(values[:, band]) > 0) > 3
-        ):  # a lone value at a swath's edge may be
+        # At a swath's edge a block may hold a lone value, which can be tiny by chance.
+        if np.count_nonzero(np.abs(values[:, band]) > 0) > 3:
             raise _mismatch(values[:, band], ranges[band])
     # A few pixels may be odd in any way; a whole patch of them, all season, is not.
     ceilings = np.where(usual <= 1.1, 1.2, 3 * usual)

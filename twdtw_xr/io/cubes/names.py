@@ -7,8 +7,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from twdtw_xr.io.name_dates import without_dates
+from twdtw_xr.series.arrays import INDEX_NAMES
 
-INDEX = re.compile(r"[gk]?ndvi|evi2?|m?savi2?|osavi|m?nd[wmbsrt]i|ndre|nbr2?|fa?par|fcover")
+INDEX = re.compile(rf"{INDEX_NAMES}|fcover")
 REFLECTANCE = re.compile(r"b\d\d?a?|blue|green|red|nir\d*|mir|swir\d*|rededge\d?")
 QUALITY = re.compile(
     r"scl|clm|clp|qa\d*|qc|qflag|quality|reliability|\w*mask|msk|clouds?|cld\w*|snw\w*|udm2?"

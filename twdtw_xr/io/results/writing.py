@@ -33,12 +33,11 @@ _CACHE_BYTES = 16 * 2**20
 def write_result(
     result: xr.Dataset,
     folder: PathLike,
-    *,
-    cog: bool = False,
-    overwrite: bool = False,
-    colors: Mapping[Any, Any] | None = None,
-    layers: Sequence[str] | None = None,
-    progress: Callable[[int], None] | None = None,
+    cog: bool,
+    overwrite: bool,
+    colors: Mapping[Any, Any] | None,
+    layers: Sequence[str] | None,
+    progress: Callable[[int], None] | None,
 ) -> list[Path]:
     """Write a result's folder; the accessor documents the arguments."""
     folder = Path(folder).expanduser()
